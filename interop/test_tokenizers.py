@@ -18,7 +18,7 @@ PUBLISHED = [
 
 def check(cases: Path) -> None:
     tests = "TestAgreesWithHuggingFace|TestTextHasTheExactLengthAndEncodesBack"
-    packages = ["./internal/tokenizer", "./internal/prose"]
+    packages = ["./internal/text/tokenizer", "./internal/text/prose"]
     run("go", "test", "-count=1", "-run", tests, *packages, env={"TOKENIZER_CASES": str(cases)}, cwd=HERE.parent)
 
 

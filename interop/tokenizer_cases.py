@@ -113,7 +113,7 @@ def train(name: str, layout: Json, size: int, corpus: list[str]) -> Json:
 def mixed_texts(count: int) -> list[str]:
     """Random cuts of the awkward texts and of the project's own files, run together."""
     rng = random.Random(1)
-    sources = TEXTS[1:] * 3 + [path.read_text() for path in sorted(ROOT.glob("internal/tokenizer/*.go"))]
+    sources = TEXTS[1:] * 3 + [path.read_text() for path in sorted(ROOT.glob("internal/text/tokenizer/*.go"))]
 
     def cut() -> str:
         source = rng.choice(sources)
@@ -140,7 +140,7 @@ def main(mode: str, folder: str, name: str = "") -> None:
         return
     small = mode == "fixtures"
     texts = TEXTS if small else TEXTS + mixed_texts(5000)
-    corpus = (ROOT / "internal/prose/grammar.go").read_text().splitlines() + texts * (3 if small else 1)
+    corpus = (ROOT / "internal/text/prose/grammar.go").read_text().splitlines() + texts * (3 if small else 1)
     for family, layout in list(layouts().items())[: 6 if small else None]:
         trained = train(family, layout, 400 if small else 4000, corpus)
         write(Path(folder), family, json.dumps(trained, ensure_ascii=False, separators=(",", ":")), texts)

@@ -6,7 +6,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/inferpace/inferpace/internal/bench"
+	"github.com/inferpace/inferpace/internal/tester/bench"
 	"github.com/inferpace/inferpace/loadtest/backend"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/summary"

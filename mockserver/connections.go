@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/stamp"
+	"github.com/inferpace/inferpace/internal/clock/stamp"
 )
 
 // limitedListener stamps its connections' reads, and turns away those beyond a limit.

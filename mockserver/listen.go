@@ -17,10 +17,10 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
+	"github.com/inferpace/inferpace/internal/mock/api/admin"
+	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/mockserver/config"
-	"github.com/inferpace/inferpace/mockserver/internal/admin"
-	"github.com/inferpace/inferpace/mockserver/internal/generate"
 )
 
 const largestHeader = 128 << 10

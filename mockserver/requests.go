@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/timings"
+	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
 // Request is a generation request that has ended.

@@ -9,13 +9,13 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
-	"github.com/inferpace/inferpace/internal/timings"
-	"github.com/inferpace/inferpace/mockserver/internal/cogapi"
-	"github.com/inferpace/inferpace/mockserver/internal/metrics"
-	"github.com/inferpace/inferpace/mockserver/internal/openaiapi"
-	"github.com/inferpace/inferpace/mockserver/internal/profileapi"
-	"github.com/inferpace/inferpace/mockserver/internal/sglangapi"
-	"github.com/inferpace/inferpace/mockserver/internal/tritonapi"
+	"github.com/inferpace/inferpace/internal/mock/api/cogapi"
+	"github.com/inferpace/inferpace/internal/mock/api/openaiapi"
+	"github.com/inferpace/inferpace/internal/mock/api/profileapi"
+	"github.com/inferpace/inferpace/internal/mock/api/sglangapi"
+	"github.com/inferpace/inferpace/internal/mock/api/tritonapi"
+	"github.com/inferpace/inferpace/internal/mock/metrics"
+	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
 func (s *Server) routes() http.Handler {

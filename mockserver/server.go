@@ -15,11 +15,11 @@ import (
 	"net/http"
 	"os"
 
+	"github.com/inferpace/inferpace/internal/mock/api/tritonapi"
+	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/mock/logqueue"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/mockserver/config"
-	"github.com/inferpace/inferpace/mockserver/internal/generate"
-	"github.com/inferpace/inferpace/mockserver/internal/logqueue"
-	"github.com/inferpace/inferpace/mockserver/internal/tritonapi"
 )
 
 // Server is the mock. It is an http.Handler, and is most precise on the ports that Listen opens.

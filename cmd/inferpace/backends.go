@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/inferpace/inferpace/internal/launch"
-	"github.com/inferpace/inferpace/internal/printable"
+	"github.com/inferpace/inferpace/internal/tester/launch"
+	"github.com/inferpace/inferpace/internal/text/printable"
 )
 
 func (a *app) backendsCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/inferpace/inferpace/internal/calibrate"
-	"github.com/inferpace/inferpace/internal/document"
-	"github.com/inferpace/inferpace/internal/printable"
+	"github.com/inferpace/inferpace/internal/results/document"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/text/printable"
 )
 
 func (a *app) calibrateCommand() *cobra.Command {

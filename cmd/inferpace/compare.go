@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/inferpace/inferpace/internal/analysis"
-	"github.com/inferpace/inferpace/internal/compare"
-	"github.com/inferpace/inferpace/internal/document"
+	"github.com/inferpace/inferpace/internal/results/analysis"
+	"github.com/inferpace/inferpace/internal/results/compare"
+	"github.com/inferpace/inferpace/internal/results/document"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )

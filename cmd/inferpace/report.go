@@ -12,12 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/inferpace/inferpace/internal/analysis"
 	"github.com/inferpace/inferpace/internal/calibrate"
-	"github.com/inferpace/inferpace/internal/document"
-	"github.com/inferpace/inferpace/internal/printable"
-	"github.com/inferpace/inferpace/internal/report"
+	"github.com/inferpace/inferpace/internal/results/analysis"
+	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/text/printable"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/inferpace/inferpace/internal/printable"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/text/printable"
 	"github.com/inferpace/inferpace/internal/version"
 )
 

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/inferpace/inferpace/internal/bench"
-	"github.com/inferpace/inferpace/internal/launch"
-	"github.com/inferpace/inferpace/internal/profile"
-	"github.com/inferpace/inferpace/internal/send"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/bench"
+	"github.com/inferpace/inferpace/internal/tester/launch"
+	"github.com/inferpace/inferpace/internal/tester/profile"
+	"github.com/inferpace/inferpace/internal/tester/send"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/inferpace/inferpace/internal/bench"
-	"github.com/inferpace/inferpace/internal/report"
+	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/sweep"
+	"github.com/inferpace/inferpace/internal/tester/bench"
+	"github.com/inferpace/inferpace/internal/tester/sweep"
 	"github.com/inferpace/inferpace/internal/twin/simulate"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/summary"

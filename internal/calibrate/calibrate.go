@@ -13,13 +13,13 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/bench"
-	"github.com/inferpace/inferpace/internal/document"
-	"github.com/inferpace/inferpace/internal/launch"
-	"github.com/inferpace/inferpace/internal/report"
+	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/timings"
+	"github.com/inferpace/inferpace/internal/tester/bench"
+	"github.com/inferpace/inferpace/internal/tester/launch"
 	"github.com/inferpace/inferpace/internal/version"
+	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )

@@ -6,8 +6,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/analysis"
-	"github.com/inferpace/inferpace/internal/timings"
+	"github.com/inferpace/inferpace/internal/results/analysis"
+	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/bench"
-	"github.com/inferpace/inferpace/internal/document"
+	"github.com/inferpace/inferpace/internal/results/document"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/bench"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )

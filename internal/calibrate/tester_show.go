@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/inferpace/inferpace/internal/document"
+	"github.com/inferpace/inferpace/internal/results/document"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 

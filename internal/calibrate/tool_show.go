@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/document"
+	"github.com/inferpace/inferpace/internal/results/document"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 

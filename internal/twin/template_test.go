@@ -3,9 +3,9 @@ package twin
 import (
 	"testing"
 
-	"github.com/inferpace/inferpace/internal/chattemplate"
-	"github.com/inferpace/inferpace/internal/prompt"
-	"github.com/inferpace/inferpace/internal/tokenizer"
+	"github.com/inferpace/inferpace/internal/mock/chattemplate"
+	"github.com/inferpace/inferpace/internal/text/prompt"
+	"github.com/inferpace/inferpace/internal/text/tokenizer"
 )
 
 func TestTemplateCountsAsTheMockDoes(t *testing.T) {

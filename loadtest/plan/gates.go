@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/gate"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/spec/gate"
 )
 
 // Gates decide whether a run passes, and in which other formats its result is written.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/load/stage"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/spec/stage"
 )
 
 // Load says when requests start, and when the run ends.

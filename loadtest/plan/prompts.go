@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/inferpace/inferpace/internal/draw"
-	"github.com/inferpace/inferpace/internal/prompt"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/text/prompt"
 )
 
 // Prompts says what requests carry.

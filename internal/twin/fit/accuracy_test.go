@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/analysis"
+	"github.com/inferpace/inferpace/internal/results/analysis"
 	"github.com/inferpace/inferpace/internal/twin/simulate"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"

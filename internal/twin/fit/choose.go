@@ -3,7 +3,7 @@ package fit
 import (
 	"math"
 
-	"github.com/inferpace/inferpace/internal/timings"
+	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/recorder"
+	"github.com/inferpace/inferpace/internal/results/recorder"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/mockserver/config"

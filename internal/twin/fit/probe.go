@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/draw"
-	"github.com/inferpace/inferpace/internal/load"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/load"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 )

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/inferpace/inferpace/internal/prompt"
+	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/internal/twin"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/inferpace/inferpace/internal/document"
+	"github.com/inferpace/inferpace/internal/results/document"
 )
 
 const heading = "# A twin, for `inferpace serve --config` and `inferpace simulate --config`."

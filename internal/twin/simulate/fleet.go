@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/draw"
-	"github.com/inferpace/inferpace/internal/engine"
+	"github.com/inferpace/inferpace/internal/mock/engine"
 	"github.com/inferpace/inferpace/internal/settings"
 )
 

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/draw"
-	"github.com/inferpace/inferpace/internal/engine"
-	"github.com/inferpace/inferpace/internal/load"
-	"github.com/inferpace/inferpace/internal/timings"
+	"github.com/inferpace/inferpace/internal/mock/engine"
+	"github.com/inferpace/inferpace/internal/tester/load"
 	"github.com/inferpace/inferpace/internal/twin"
+	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/mockserver/config"
 )

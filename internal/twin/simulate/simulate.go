@@ -10,12 +10,12 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/inferpace/inferpace/internal/document"
-	"github.com/inferpace/inferpace/internal/load"
-	"github.com/inferpace/inferpace/internal/recorder"
+	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/recorder"
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/tokenizer"
-	"github.com/inferpace/inferpace/internal/workload"
+	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/workload"
+	"github.com/inferpace/inferpace/internal/text/tokenizer"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/mockserver/config"

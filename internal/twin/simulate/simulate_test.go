@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/report"
+	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/mockserver/config"

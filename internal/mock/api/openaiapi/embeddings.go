@@ -1,0 +1,128 @@
+package openaiapi
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"math"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
+	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/wire/timings"
+	"github.com/inferpace/inferpace/openai"
+)
+
+const maxDimensions = 16384
+
+type embeddingsRequest struct {
+	promptFields
+	Model string     `json:"model"`
+	Input promptList `json:"input"`
+	// Messages is vLLM's alternative to Input, for a chat or an image.
+	Messages       []openai.Message `json:"messages"`
+	Dimensions     *int             `json:"dimensions"`
+	EncodingFormat string           `json:"encoding_format"`
+}
+
+// embed takes as long as a reply of one token, and so queues and fails like any other request.
+func (a *api) embed(c echo.Context) error {
+	var request embeddingsRequest
+	job, err := a.start(c, "openai-embeddings", &request)
+	if err != nil {
+		return err
+	}
+	result, err := job.Wait(c.Request().Context())
+	if err != nil {
+		return err
+	}
+
+	c.Response().Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+	var out jsonbuf.Buffer
+	out.Raw(`{"object":"list"`).Key("id").Quote("embd-" + job.ID).Key("model").Quote(job.Model).Key("data").Raw("[")
+	vector := make([]float32, *request.Dimensions)
+	tokens := 0
+	for i, choice := range job.Choices {
+		// A batch of long vectors is too large to hold.
+		if i > 0 {
+			if _, err := c.Response().Write(out.Bytes); err != nil {
+				return err
+			}
+			out.Reset().Raw(",")
+		}
+		tokens += choice.PromptTokens
+		fillEmbedding(vector, a.svc.Config().Seed, choice.PromptIDs)
+		out.Raw(`{"object":"embedding","index":`).Int(i).Key("embedding")
+		writeVector(&out, vector, request.EncodingFormat).Raw("}")
+	}
+	out.Raw(`],"usage":{"prompt_tokens":`).Int(tokens).Key("total_tokens").Int(tokens).Raw("}")
+	_, err = c.Response().Write(out.Key(timings.Key).Value(result.Timings).Raw("}").Bytes)
+	return err
+}
+
+// translate also fills in the model's dimensions.
+func (r *embeddingsRequest) translate(a *api) (generate.Request, error) {
+	model, err := a.svc.Model(r.Model)
+	if err != nil {
+		return generate.Request{}, err
+	}
+	if format := r.EncodingFormat; format != "" && format != "float" && format != "base64" {
+		return generate.Request{}, malformed("encoding_format", "encoding_format must be float or base64, got %.40q.", format)
+	}
+	r.Dimensions = cmp.Or(r.Dimensions, &model.EmbeddingDimensions)
+	prompts, err := r.prompts(a)
+	err = cmp.Or(err, between("dimensions", *r.Dimensions, 1, max(maxDimensions, model.EmbeddingDimensions)))
+	return generate.Request{Model: r.Model, Prompts: prompts, WantsPromptIDs: true}, err
+}
+
+func (r *embeddingsRequest) prompts(a *api) ([]generate.Prompt, error) {
+	spec := reply.Spec{MaxTokens: 1}
+	if r.Messages == nil || r.Input.texts != nil || r.Input.ids != nil {
+		return a.prompts("input", r.Input, spec)
+	}
+	prompt, err := render("messages", r.Messages, nil, spec)
+	return []generate.Prompt{prompt}, err
+}
+
+// fillEmbedding makes a unit vector in which each token moves a few components of its own,
+// so that texts which share words lie close together, and a retrieval test finds what it should.
+func fillEmbedding(vector []float32, seed uint64, ids []int) {
+	const componentsPerToken, noise = 8, 0.01
+	clear(vector)
+	whole := seed
+	for _, id := range ids {
+		token := draw.Seed(seed, "token", uint64(id))
+		whole = draw.Seed(whole, "", token)
+		for component := range uint64(componentsPerToken) {
+			bits := draw.Seed(token, "", component)
+			vector[(bits>>1)%uint64(len(vector))] += float32(bits&1)*2 - 1
+		}
+	}
+	r, squares := draw.Rand(whole, "embedding", 0), 0.0
+	for i := range vector {
+		vector[i] += float32(noise * r.NormFloat64())
+		squares += float64(vector[i]) * float64(vector[i])
+	}
+	for i := range vector {
+		vector[i] /= float32(math.Sqrt(squares))
+	}
+}
+
+func writeVector(b *jsonbuf.Buffer, vector []float32, format string) *jsonbuf.Buffer {
+	if format == "base64" {
+		packed := make([]byte, 0, 4*len(vector))
+		for _, component := range vector {
+			packed = binary.LittleEndian.AppendUint32(packed, math.Float32bits(component))
+		}
+		b.Bytes = base64.StdEncoding.AppendEncode(b.Raw(`"`).Bytes, packed)
+		return b.Raw(`"`)
+	}
+	b.Raw("[")
+	for _, component := range vector {
+		b.Next().Float(float64(component))
+	}
+	return b.Raw("]")
+}

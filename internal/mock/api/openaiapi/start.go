@@ -1,0 +1,97 @@
+package openaiapi
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/inferpace/inferpace/internal/mock/generate"
+)
+
+// mostBytesPerToken bounds the text that is worth tokenizing for a number of tokens. Prose has about 4.
+const mostBytesPerToken = 16
+
+// jobRequest is the body of a route that runs prompts.
+type jobRequest interface {
+	// translate checks the request, and says what it asks of the generation path.
+	translate(a *api) (generate.Request, error)
+	common() promptFields
+}
+
+// promptFields are vLLM's fields on every route that runs a prompt.
+type promptFields struct {
+	RequestID            string `json:"request_id"`
+	CacheSalt            string `json:"cache_salt"`
+	TruncatePromptTokens *int   `json:"truncate_prompt_tokens"`
+	TruncationSide       string `json:"truncation_side"`
+	StreamInterval       *int   `json:"stream_interval"`
+}
+
+func (f promptFields) common() promptFields { return f }
+
+// start decodes the call's body into body, and admits the job that it asks for. name is the route's in logs.
+func (a *api) start(c echo.Context, name string, body jobRequest) (*generate.Job, error) {
+	call, err := a.svc.Accept(c.Request(), name)
+	if err != nil {
+		return nil, err
+	}
+	request, err := a.read(call.Body, body)
+	call.SuggestID(body.common().RequestID)
+	c.Response().Header().Set(echo.HeaderXRequestID, call.ID)
+	if err != nil {
+		return nil, call.Refuse(err)
+	}
+	return call.Start(request)
+}
+
+func (a *api) read(data []byte, body jobRequest) (generate.Request, error) {
+	if err := decode(data, body); err != nil {
+		return generate.Request{}, err
+	}
+	request, err := body.translate(a)
+	fields := body.common()
+	interval := valueOr(fields.StreamInterval, 1)
+	err = cmp.Or(err, atLeast("stream_interval", interval, 1))
+	for i := 0; i < len(request.Prompts) && err == nil; i++ {
+		request.Prompts[i].CacheSalt, request.Prompts[i].StreamInterval = fields.CacheSalt, interval
+		if fields.TruncatePromptTokens != nil {
+			err = a.truncate(&request.Prompts[i], request.Model, fields)
+		}
+	}
+	return request, err
+}
+
+// truncate keeps as many tokens as the request allows; with -1, as many as fit.
+func (a *api) truncate(prompt *generate.Prompt, modelName string, f promptFields) error {
+	model, err := a.svc.Model(modelName)
+	if err != nil {
+		return err
+	}
+	keep := *f.TruncatePromptTokens
+	if keep == -1 {
+		keep = max(1, model.MaxModelLen-max(1, prompt.Reply.MaxTokens))
+	}
+	if err := between("truncate_prompt_tokens", keep, 1, model.MaxModelLen); err != nil {
+		return err
+	}
+	window := func(length, most int) (from, to int) {
+		if f.TruncationSide == "right" {
+			return 0, min(length, most)
+		}
+		return max(0, length-most), length
+	}
+	if prompt.IDs == nil {
+		from, to := window(len(prompt.Text), mostBytesPerToken*model.MaxModelLen)
+		prompt.IDs = a.svc.Tokenizer().Encode(strings.ToValidUTF8(prompt.Text[from:to], ""))
+	}
+	from, to := window(len(prompt.IDs), keep)
+	prompt.IDs = prompt.IDs[from:to]
+	return nil
+}
+
+// stream sends the headers at once, before any queueing, as vLLM does.
+func stream(c echo.Context, job *generate.Job, encoder generate.Encoder, preamble func(*generate.Frames)) error {
+	c.Response().Header().Set(echo.HeaderContentType, generate.EventStream)
+	return job.Stream(c.Request(), encoder, generate.StreamOptions{Preamble: preamble})
+}

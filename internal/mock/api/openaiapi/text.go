@@ -1,0 +1,54 @@
+package openaiapi
+
+import (
+	"cmp"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/inferpace/inferpace/internal/mock/generate"
+)
+
+// defaultTextLimit is max_tokens on /v1/completions, at OpenAI and at vLLM.
+const defaultTextLimit = 16
+
+type textRequest struct {
+	replyFields
+	promptFields
+	samplingFields
+	promptScoring
+	Prompt   promptList `json:"prompt"`
+	Echo     bool       `json:"echo"`
+	Logprobs *int       `json:"logprobs"`
+}
+
+func (a *api) complete(c echo.Context) error {
+	var request textRequest
+	job, err := a.start(c, "openai-completions", &request)
+	if err != nil {
+		return err
+	}
+	out := a.newCompletion(job, request.replyFields)
+	out.echo, out.promptOnly = request.Echo, request.promptOnly()
+	out.logprobs, out.alternatives = request.Logprobs != nil, valueOr(request.Logprobs, 0)
+	out.promptRivals = request.PromptLogprobs
+	return out.send(c)
+}
+
+// promptOnly is how evaluation harnesses score a prompt. As on vLLM, one token is made and not shown.
+func (r *textRequest) promptOnly() bool { return r.Echo && valueOr(r.MaxTokens, defaultTextLimit) == 0 }
+
+func (r *textRequest) translate(a *api) (generate.Request, error) {
+	limit := valueOr(r.MaxTokens, defaultTextLimit)
+	if r.promptOnly() {
+		limit = 1
+	}
+	spec, err := a.spec(r.replyFields, r.samplingFields, &limit, "max_tokens")
+	if err := cmp.Or(err, r.check(r.Stream), between("logprobs", valueOr(r.Logprobs, 0), 0, maxAlternatives)); err != nil {
+		return generate.Request{}, err
+	}
+	prompts, err := a.prompts("prompt", r.Prompt, spec)
+	return generate.Request{
+		Model: r.Model, Prompts: prompts, N: valueOr(r.N, 1), Streamed: r.Stream,
+		WantsPromptIDs: r.Echo || r.ReturnTokenIDs || r.PromptLogprobs != nil,
+	}, err
+}

@@ -1,0 +1,118 @@
+package tritonapi
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/wire/kserve"
+	"github.com/inferpace/inferpace/internal/wire/timings"
+)
+
+const notOneReply = "generate expects model to produce exactly 1 response, use generate stream for model that generates various number of responses"
+
+func (a *API) startGenerate(c echo.Context, call *generate.Call, m *model) (*inference, error) {
+	if encoding := c.Request().Header.Get(echo.HeaderContentEncoding); encoding == "gzip" || encoding == "deflate" {
+		return nil, call.Refuse(withStatus(http.StatusBadRequest, "Unsupported content-encoding, only 'identity' is supported."))
+	}
+	request, err := kserve.ParseGenerate(call.Body, m.config, timings.Key)
+	if err != nil {
+		return nil, m.refuse(call, badRequest(err))
+	}
+	return a.start(call, m, request)
+}
+
+func (a *API) generate(c echo.Context, call *generate.Call, m *model) error {
+	in, err := a.startGenerate(c, call, m)
+	if err != nil {
+		return err
+	}
+	if in.streamed {
+		return a.generateSteps(c, in)
+	}
+	response, err := in.whole(c.Request().Context())
+	if err != nil {
+		return err
+	}
+	return c.JSONBlob(http.StatusOK, appendFlat(nil, response, a.settings.FlatTimings))
+}
+
+// generateSteps answers a request for a stream on the route that has room for one response.
+// Triton has sent its status by the time that it sees a second.
+func (a *API) generateSteps(c echo.Context, in *inference) error {
+	var body []byte
+	err := in.job.Each(c.Request().Context(), func(d generate.Delta) error {
+		if response := in.next(d); body == nil {
+			body = appendFlat(nil, response, a.settings.FlatTimings)
+		} else if d.Final {
+			body = errorBody(notOneReply)
+		}
+		return nil
+	})
+	if in.end(err); err != nil {
+		return err
+	}
+	return c.JSONBlob(http.StatusOK, body)
+}
+
+func (a *API) generateStream(c echo.Context, call *generate.Call, m *model) error {
+	in, err := a.startGenerate(c, call, m)
+	if err != nil && fromModel(err) {
+		return refuseInEvent(c, err)
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { in.end(err) }()
+	c.Response().Header().Set(echo.HeaderContentType, generate.EventStream)
+	err = in.job.Stream(c.Request(), newEncoder(in, a.settings.FlatTimings), generate.StreamOptions{HeadersWithFirstEvent: true})
+	if err != nil {
+		return refuseInEvent(c, err)
+	}
+	return nil
+}
+
+// refuseInEvent sends an error that is the model's first response, which has both a status and an event.
+func refuseInEvent(c echo.Context, err error) error {
+	refused := worded(err)
+	refused.SetHeaders(c.Response().Header())
+	var frames generate.Frames
+	frames.Data(errorBody(refused.Message))
+	return c.Blob(refused.Status, generate.EventStream, frames.Bytes())
+}
+
+// encoder writes the events of generate_stream.
+type encoder struct {
+	in          *inference
+	flatTimings bool
+	event       []byte
+}
+
+func newEncoder(in *inference, flatTimings bool) *encoder {
+	usual := in.rehearse().AppendGenerate(nil)
+	return &encoder{in: in, flatTimings: flatTimings, event: make([]byte, 0, len(usual)+128)}
+}
+
+func (e *encoder) Event(out *generate.Frames, d generate.Delta) {
+	e.event = appendFlat(e.event[:0], e.in.next(d), e.flatTimings)
+	out.Data(e.event)
+}
+
+func (e *encoder) Fail(out *generate.Frames, err *generate.Error) {
+	e.in.end(err)
+	out.Data(errorBody(worded(err).Message))
+}
+
+// appendFlat adds a response of the generate routes. Unless they are to stay flat, the timings
+// that it holds as a string parameter become the object that the other HTTP APIs send.
+func appendFlat(dst []byte, response *kserve.InferResponse, flatTimings bool) []byte {
+	report := response.Parameters[timings.Key]
+	if report == nil || flatTimings {
+		return response.AppendGenerate(dst)
+	}
+	delete(response.Parameters, timings.Key)
+	dst = response.AppendGenerate(dst)
+	dst = append(dst[:len(dst)-1], `,"`+timings.Key+`":`...)
+	return append(append(dst, report.GetStringParam()...), '}')
+}

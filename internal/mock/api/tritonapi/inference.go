@@ -1,0 +1,164 @@
+package tritonapi
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/wire/kserve"
+)
+
+// inference is one admitted request, on any route. Whoever starts one must end it.
+type inference struct {
+	*responder
+	job      *generate.Job
+	stats    *stats
+	streamed bool
+	// inputTime is how long the request took to read.
+	inputTime time.Duration
+	ended     bool
+}
+
+// start checks a request and admits it.
+func (a *API) start(call *generate.Call, m *model, r *kserve.InferRequest) (*inference, error) {
+	request, rows, err := a.translate(m, r)
+	if err == nil {
+		err = call.Hold(max(len(call.Body), footprint(r))) // raw tensors lie in the body
+	}
+	if err != nil {
+		return nil, m.refuse(call, err)
+	}
+	in := &inference{stats: &m.stats, streamed: request.Streamed, inputTime: time.Since(call.Arrived)}
+	if in.job, err = call.Start(request); err == nil && !request.Streamed {
+		err = a.claimRoom(in.job)
+	}
+	if err != nil {
+		m.stats.failed(err, time.Since(call.Arrived))
+		return nil, err
+	}
+	m.stats.inFlight.Add(1)
+	a.keepStopTokens(in.job.Choices)
+	in.responder = a.newResponder(m, r, rows, in.job)
+	return in, nil
+}
+
+// footprint estimates the memory of a normalized request, which is kept until it has been answered.
+func footprint(r *kserve.InferRequest) int {
+	const parameterBytes = 128
+	return proto.Size(r) + parameterBytes*len(r.Parameters)
+}
+
+// refuse counts a request that started no job, for the model and for the server.
+func (m *model) refuse(call *generate.Call, err error) error {
+	m.stats.failed(err, time.Since(call.Arrived))
+	return call.Refuse(err)
+}
+
+// translate says what a request asks of the generation path.
+func (a *API) translate(m *model, r *kserve.InferRequest) (request generate.Request, rows []row, err error) {
+	if len(r.Id) > generate.LongestName {
+		return request, nil, generate.Errorf(generate.Invalid, "the request's id is longer than %d bytes", generate.LongestName)
+	}
+	batch, err := r.Normalize(m.config)
+	if err != nil {
+		return request, nil, badRequest(err)
+	}
+	if rows, err = splitRows(r, batch); err != nil {
+		return request, nil, err
+	}
+	request = generate.Request{Model: m.served, N: rows[0].sequences(), Streamed: rows[0].flag("stream")}
+	request.WantsPromptIDs = rows[0].wantsPrompt()
+	if request.Streamed && !m.config.ModelTransactionPolicy.Decoupled {
+		return request, nil, modelErrorf("Streaming is only supported if model is deployed using decoupled mode.")
+	}
+	for _, row := range rows {
+		prompt, err := row.prompt()
+		if err != nil {
+			return request, nil, err
+		}
+		request.Prompts = append(request.Prompts, prompt)
+	}
+	if m.bls {
+		request.Delay = a.blsDelay()
+	}
+	return request, rows, nil
+}
+
+// claimRoom refuses a job if there is no room for its whole response, which pads each row to the longest.
+func (a *API) claimRoom(job *generate.Job) error {
+	const cellBytes = 32 // an id and its log probability, as tensors and as JSON
+	rows, width := len(job.Choices), 0
+	for _, c := range job.Choices {
+		width = max(width, len(c.PromptIDs)+len(c.IDs))
+	}
+	if most := a.svc.Config().MaxRequestTokens; rows*width > most {
+		return job.Refuse(generate.Errorf(generate.Invalid,
+			"the response's %d rows, each padded to %d tokens, exceed the limit of %d tokens (--max-request-tokens)", rows, width, most))
+	}
+	return job.Hold(cellBytes * rows * width)
+}
+
+// keepStopTokens restores the rest of a token that a stop word ended in, so that the ids still decode to the text.
+func (a *API) keepStopTokens(choices []generate.Choice) {
+	for i := range choices {
+		if c := &choices[i]; c.StopString != "" {
+			full := reply.Of(a.svc.Tokenizer(), c.IDs)
+			c.Text, c.Ends = full.Text, full.Ends
+		}
+	}
+}
+
+func (a *API) blsDelay() time.Duration {
+	r := draw.Rand(a.seed, "triton bls", a.blsRequests.Add(1))
+	return time.Duration(float64(a.settings.BLSLatency) * draw.Factor(r, a.settings.BLSDistribution, a.settings.BLSJitter))
+}
+
+// next is the response for one event. It holds until the next call.
+func (in *inference) next(d generate.Delta) *kserve.InferResponse {
+	if !d.Final {
+		return in.respond(nil, d)
+	}
+	return in.last(generate.Result{Timings: d.Timings, Choices: []generate.Delta{d}})
+}
+
+// whole waits for all the replies, and gives them as one response.
+func (in *inference) whole(ctx context.Context) (*kserve.InferResponse, error) {
+	result, err := in.job.Wait(ctx)
+	if err != nil {
+		in.end(err)
+		return nil, err
+	}
+	return in.last(result), nil
+}
+
+// last counts the success before the client can see it, so that statistics never lag behind replies.
+func (in *inference) last(result generate.Result) *kserve.InferResponse {
+	began := time.Now()
+	response := in.respond(result.Timings, result.Choices...)
+	if in.leave() {
+		in.stats.succeeded(len(in.rows), result.Timings.Server, in.inputTime, time.Since(began))
+	}
+	return response
+}
+
+// end counts a failure, unless the request has been counted already. A nil err means that the stream was cut.
+func (in *inference) end(err error) {
+	if !in.leave() {
+		return
+	}
+	if err == nil {
+		err = generate.Errorf(generate.Gone, "the stream ended early")
+	}
+	in.stats.failed(err, time.Since(in.job.Arrived))
+}
+
+func (in *inference) leave() (first bool) {
+	if first, in.ended = !in.ended, true; first {
+		in.stats.inFlight.Add(-1)
+	}
+	return first
+}

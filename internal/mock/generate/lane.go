@@ -1,0 +1,198 @@
+package generate
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/inferpace/inferpace/internal/clock/pacer"
+	"github.com/inferpace/inferpace/internal/mock/engine"
+	"github.com/inferpace/inferpace/internal/mock/metrics"
+	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/text/tokenizer"
+	"github.com/inferpace/inferpace/mockserver/config"
+)
+
+// mostDrafts is the most speculative tokens that a config can ask for.
+const mostDrafts = 64
+
+// lane is one model at work: its engine, and the pacer that runs it.
+type lane struct {
+	name     string
+	settings atomic.Pointer[laneSettings]
+	metrics  *metrics.Model
+	loop     *pacer.Loop
+
+	// The rest is touched only inside the loop.
+	engine                     *engine.Engine
+	emit                       func(engine.Event)
+	submitting                 *Job
+	promptTokens, outputTokens int64
+	acceptedAt                 [mostDrafts]int64
+	adapters                   map[string]*adapterUse
+	adaptersChanged            time.Time
+}
+
+// laneSettings is replaced whole by a live change.
+type laneSettings struct {
+	config.Model
+	composer *reply.Composer
+}
+
+// adapterUse counts a LoRA adapter's sequences.
+type adapterUse struct{ waiting, running int }
+
+func newLaneSettings(model config.Model, tok *tokenizer.Tokenizer) (*laneSettings, error) {
+	composer, err := reply.New(model.Replies, tok)
+	return &laneSettings{Model: model, composer: composer}, err
+}
+
+func newLane(model config.Model, tok *tokenizer.Tokenizer, registry prometheus.Registerer) (*lane, error) {
+	settings, err := newLaneSettings(model, tok)
+	if err != nil {
+		return nil, err
+	}
+	l := &lane{name: model.Name, engine: engine.New(model.Timing), adapters: map[string]*adapterUse{}, adaptersChanged: time.Now()}
+	l.settings.Store(settings)
+	l.emit = l.handle
+	for _, name := range model.LoRAs {
+		l.adapters[name] = &adapterUse{}
+	}
+	l.loop = pacer.Start(l)
+	l.metrics = metrics.NewModel(registry, model, l.state)
+	return l, nil
+}
+
+func (l *lane) Advance(now time.Duration) { l.engine.Advance(now, l.emit) }
+
+func (l *lane) NextWake() (time.Duration, bool) { return l.engine.NextWake() }
+
+func (l *lane) submit(j *Job) error {
+	group := make([]*engine.Sequence, len(j.runs))
+	for i := range j.runs {
+		group[i] = &j.runs[i].sequence
+	}
+	var err error
+	l.loop.Do(func(now time.Duration) {
+		if err = l.engine.Submit(now, group); err != nil {
+			return
+		}
+		for i := range j.runs {
+			l.move(&j.runs[i], waiting)
+		}
+		l.submitting = j
+		l.Advance(now)
+		l.submitting = nil
+	})
+	switch {
+	case errors.Is(err, engine.ErrQueueFull):
+		return Errorf(QueueFull, "The request queue is full.")
+	case err != nil:
+		return Errorf(Invalid, "%v", err)
+	}
+	return nil
+}
+
+// cancel frees whatever places j still holds.
+func (l *lane) cancel(j *Job) {
+	l.loop.Do(func(now time.Duration) {
+		for i := range j.runs {
+			l.engine.Cancel(now, &j.runs[i].sequence)
+			l.move(&j.runs[i], absent)
+		}
+	})
+}
+
+// handle acts on one of the engine's events. This is the path of every token.
+func (l *lane) handle(event engine.Event) {
+	r, _ := event.Sequence.Owner.(*run)
+	j := r.job
+	planned, now := event.At-event.Sequence.Arrival, time.Since(j.Arrived)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	switch event.Kind {
+	case engine.Admitted:
+		l.move(r, running)
+		if l.submitting == j && planned == 0 {
+			now = 0 // it never stood in the queue
+		}
+		j.admitted(r, event.CachedTokens, planned, now)
+	case engine.Produced:
+		l.count(r, event.Tokens, now)
+		j.produced(r, event.Tokens, planned, now)
+		if r.made == event.Sequence.OutputTokens {
+			l.move(r, absent)
+		}
+	case engine.Expired:
+		for i := range j.runs {
+			l.move(&j.runs[i], absent)
+		}
+		j.expire()
+	}
+}
+
+func (l *lane) count(r *run, tokens int, now time.Duration) {
+	l.outputTokens += int64(tokens)
+	if r.made == 0 {
+		l.promptTokens += int64(r.sequence.PromptTokens)
+		l.metrics.FirstToken(now)
+	} else {
+		l.metrics.NextToken(now - r.lastToken)
+	}
+	// A step's tokens beyond the first are the drafts that were accepted.
+	for position := range min(tokens-1, len(l.acceptedAt)) {
+		l.acceptedAt[position]++
+	}
+}
+
+// place is where a sequence stands in its lane.
+type place uint8
+
+const (
+	absent place = iota
+	waiting
+	running
+)
+
+// move keeps count of the LoRA adapters in use.
+func (l *lane) move(r *run, to place) {
+	use := r.job.adapter
+	if use == nil || r.place == to {
+		return
+	}
+	tally := func(p place, by int) {
+		switch p {
+		case waiting:
+			use.waiting += by
+		case running:
+			use.running += by
+		case absent:
+		}
+	}
+	tally(r.place, -1)
+	tally(to, 1)
+	r.place, l.adaptersChanged = to, time.Now()
+}
+
+func (l *lane) state() metrics.State {
+	state := metrics.State{Config: l.settings.Load().Model}
+	l.loop.Do(func(time.Duration) {
+		state.Stats = l.engine.Stats()
+		state.PromptTokens, state.OutputTokens = l.promptTokens, l.outputTokens
+		state.AcceptedAt = slices.Clone(l.acceptedAt[:min(state.Config.SpeculativeTokens, mostDrafts)])
+		state.LoRAsChanged = l.adaptersChanged
+		for _, name := range slices.Sorted(maps.Keys(l.adapters)) {
+			if l.adapters[name].running > 0 {
+				state.RunningLoRAs = append(state.RunningLoRAs, name)
+			}
+			if l.adapters[name].waiting > 0 {
+				state.WaitingLoRAs = append(state.WaitingLoRAs, name)
+			}
+		}
+	})
+	return state
+}

@@ -1,0 +1,239 @@
+package generate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/mock/engine"
+	"github.com/inferpace/inferpace/internal/mock/fault"
+	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/mockserver/config"
+)
+
+// Start checks a request, writes its replies and submits them to their model's engine.
+func (c *Call) Start(req Request) (*Job, error) {
+	c.Body, c.model = nil, req.Model
+	j, err := c.prepare(req)
+	if err == nil {
+		if j.faults = c.chooseFaults(); j.faults.Refusal != nil {
+			err = injected(j.faults.Refusal)
+		} else {
+			err = j.lane.submit(j)
+		}
+	}
+	if err != nil {
+		return nil, c.Refuse(err)
+	}
+	c.job, c.model = j, j.Model
+	c.share.users.Add(1)
+	c.service.open.Add(1)
+	return j, nil
+}
+
+func (c *Call) chooseFaults() fault.Plan {
+	var plan fault.Plan
+	switch c.overrides.Fault.Kind {
+	case "":
+		plan = c.service.faults.Load().Next(time.Now())
+	case noFault:
+	default:
+		plan.Add(c.overrides.Fault)
+	}
+	return plan
+}
+
+// builder makes a job, off the pacer.
+type builder struct {
+	*Job
+	Request
+	service *Service
+	model   *laneSettings
+	limits  config.Limits
+	// seed decides the text, and number the jitter.
+	seed, number uint64
+	// tokens counts each choice's prompt and reply, and outputTokens the replies alone.
+	tokens, outputTokens int
+}
+
+func (c *Call) prepare(req Request) (*Job, error) {
+	defer c.share.release()
+	s, cfg := c.service, c.service.config.Load()
+	req.N = max(req.N, 1)
+	req.Pacing = c.overrides.over(req.Pacing)
+	l, err := s.lane(req.Model)
+	if err = cmp.Or(req.check(cfg.Limits), err); err != nil {
+		return nil, err
+	}
+	if err := c.Hold(c.footprint()); err != nil {
+		return nil, err
+	}
+	if req.heavy() {
+		c.share.takeTurn()
+	}
+	choices := len(req.Prompts) * req.N
+	b := &builder{
+		Job: &Job{
+			ID: c.ID, Model: cmp.Or(req.Model, l.name), Arrived: c.Arrived, Choices: make([]Choice, 0, choices),
+			call: c, lane: l, adapter: l.adapters[req.Model], wake: make(chan struct{}, 1),
+			runs: make([]run, choices), unfinished: choices,
+		},
+		Request: req, service: s, model: l.settings.Load(), limits: cfg.Limits, seed: cfg.Seed, number: s.requests.Add(1),
+	}
+	b.Job.Pacing, b.Timing = req.Pacing.filledFrom(b.model.Model), &b.model.Timing
+	b.eventSize = b.Job.Pacing.tokensToAnEvent(req.Streamed)
+	for i := range req.Prompts {
+		if err := b.addPrompt(i); err != nil {
+			return nil, err
+		}
+	}
+	if c.overrides.Events {
+		b.clocks.eventsMS = make([]float64, 0, b.outputTokens)
+		return b.Job, c.Hold(wordBytes * b.outputTokens)
+	}
+	return b.Job, nil
+}
+
+func (r Request) check(limits config.Limits) error {
+	media := 0
+	for _, p := range r.Prompts {
+		media += len(p.Media)
+	}
+	switch {
+	case len(r.Prompts) == 0:
+		return Errorf(Invalid, "The request has no prompt.")
+	case len(r.Model) > LongestName:
+		return Errorf(Invalid, "The model's name is longer than %d bytes.", LongestName)
+	case r.N > limits.MaxChoices/len(r.Prompts):
+		return Errorf(Invalid, "The request asks for more than the limit of %d choices (--max-choices).", limits.MaxChoices)
+	case media > limits.MaxImages:
+		return Errorf(Invalid, "The request has more than the limit of %d images and sounds (--max-images).", limits.MaxImages)
+	}
+	if err := r.Pacing.validate(); err != nil {
+		return Errorf(Invalid, "%v", err)
+	}
+	return nil
+}
+
+// heavy reports whether making the job can take a millisecond or more.
+func (r Request) heavy() bool {
+	work := 0
+	for _, p := range r.Prompts {
+		if p.Reply.Schema != nil || p.Reply.Pattern != "" || p.Reply.Grammar != "" || len(p.Reply.Tools)+len(p.Reply.StopPatterns) > 0 {
+			return true
+		}
+		work += len(p.Text) + len(p.IDs) + r.N*min(heavyBytes, max(p.Reply.MaxTokens, p.Reply.MinTokens, r.Pacing.Tokens, 128))
+	}
+	return work > heavyBytes
+}
+
+func (p Pacing) filledFrom(model config.Model) Pacing {
+	p.TPS = cmp.Or(p.TPS, model.TPS)
+	p.OutputMethod, p.BufferSize = cmp.Or(p.OutputMethod, model.OutputMethod), cmp.Or(p.BufferSize, model.BufferSize)
+	return p
+}
+
+func (p Pacing) tokensToAnEvent(streamed bool) int {
+	switch {
+	case !streamed || p.OutputMethod == config.OutputWait:
+		return math.MaxInt
+	case p.OutputMethod == config.OutputBuffer:
+		return p.BufferSize
+	}
+	return 0
+}
+
+func (b *builder) addPrompt(index int) error {
+	p := b.Prompts[index]
+	ids := p.IDs
+	if ids == nil {
+		ids = b.encode(p.Text)
+	}
+	length, window := len(ids)+len(p.Media)*b.model.ImageTokens, b.model.MaxModelLen
+	if p.ShrinkToFit && length < window {
+		p.Reply.MaxTokens, p.Reply.MinTokens = min(p.Reply.MaxTokens, window-length), min(p.Reply.MinTokens, window-length)
+	}
+	if max(p.Reply.MaxTokens, 1) > window-length {
+		err := Errorf(ContextExceeded, "The prompt (%d tokens) and the output (%d tokens) exceed the context length of %d tokens.",
+			length, p.Reply.MaxTokens, window)
+		err.PromptTokens, err.OutputTokens, err.ContextTokens = length, p.Reply.MaxTokens, window
+		return err
+	}
+	said, seed := cmp.Or(p.Said, p.Text), b.seed
+	if said == "" {
+		said = b.service.tokenizer.Decode(ids)
+	}
+	for _, id := range ids {
+		seed = draw.Seed(seed, "", uint64(id))
+	}
+	b.tokens += b.N * len(ids)
+	for n := range b.N {
+		// A reply stops one token past the limit, so that one far beyond it is refused as quickly.
+		room := min(window-length, max(b.limits.MaxRequestTokens-b.tokens, 0)+1)
+		answer, err := b.model.composer.Compose(reply.Input{
+			Spec: p.Reply, Seed: draw.Seed(seed, "reply", uint64(n)),
+			Said: said, Tokens: b.Request.Pacing.Tokens, Room: room, Choices: len(b.runs),
+		})
+		if err != nil {
+			return Errorf(Invalid, "%v", err)
+		}
+		b.outputTokens += len(answer.IDs)
+		if b.tokens += len(answer.IDs); b.tokens > b.limits.MaxRequestTokens {
+			return Errorf(Invalid, "The prompts and replies of all choices exceed the limit of %d tokens (--max-request-tokens).",
+				b.limits.MaxRequestTokens)
+		}
+		b.addChoice(Choice{Reply: answer, Prompt: index, PromptTokens: length}, ids)
+		if err := b.call.share.hold(b.footprint()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// encode stops soon after a huge text has overflowed the context, so that it is refused quickly.
+// Any other text is counted in full, since the refusal gives its length.
+func (b *builder) encode(text string) []int {
+	for size := max(8*b.model.MaxModelLen, smallBody); size < len(text); size *= 2 {
+		if ids := b.service.tokenizer.Encode(strings.ToValidUTF8(text[:size], "")); len(ids) > b.model.MaxModelLen+8 {
+			return ids
+		}
+	}
+	return b.service.tokenizer.Encode(text)
+}
+
+func (b *builder) addChoice(choice Choice, promptIDs []int) {
+	if b.WantsPromptIDs {
+		choice.PromptIDs = promptIDs
+	}
+	p, index := b.Prompts[choice.Prompt], len(b.Choices)
+	b.Choices = append(b.Choices, choice)
+	r := &b.runs[index]
+	*r = run{job: b.Job, index: index, maxTokens: p.Reply.MaxTokens, sequence: engine.Sequence{
+		Owner:        r,
+		Arrival:      b.lane.loop.Offset(b.Arrived),
+		Seed:         draw.Seed(draw.Seed(b.seed, "request", b.number), "choice", uint64(index)),
+		PromptTokens: choice.PromptTokens,
+		Images:       p.Media,
+		OutputTokens: len(choice.IDs),
+		TPS:          b.Request.Pacing.TPS,
+		TTFT:         b.Request.Pacing.TTFT,
+		Delay:        b.Delay,
+	}}
+	if b.eventSize == 0 {
+		r.interval = p.StreamInterval
+	}
+	if !b.model.PrefixCache {
+		return
+	}
+	cached, salt := promptIDs, p.CacheSalt
+	if len(p.Media) == 0 {
+		cached = slices.Concat(cached, choice.IDs) // so that a conversation's next turn finds the reply too
+	}
+	if b.adapter != nil {
+		salt += "\x00" + b.Job.Model
+	}
+	r.sequence.Blocks = engine.HashBlocks(cached, p.Media, salt, b.model.Timing)
+}

@@ -1,0 +1,116 @@
+package generate
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+
+	"github.com/inferpace/inferpace/internal/clock/pacer"
+	"github.com/inferpace/inferpace/internal/mock/fault"
+)
+
+// StreamOptions says how an API begins its streams.
+type StreamOptions struct {
+	// HeadersWithFirstEvent holds the status back until there is output, so that an early error can have its own.
+	HeadersWithFirstEvent bool
+	// Preamble adds the events that go out with the headers.
+	Preamble func(*Frames)
+}
+
+// Stream sends the job as server-sent events, with the headers that the response holds. It returns an error
+// only while nothing has been written; later ones go to the encoder's Fail.
+func (j *Job) Stream(r *http.Request, encoder Encoder, options StreamOptions) error {
+	s := &stream{wire: wireOf(r), encoder: encoder, preamble: options.Preamble}
+	s.send = j.faults.Wrap(s.wire.send)
+	c := consumer{job: j, ownBytes: true, take: func(e event) error { return j.deliver(e, s.event) }}
+	if s.socket = s.wire.socket(r); s.socket != nil && j.faults.Harmless() {
+		c.direct = s
+	}
+
+	var err error
+	if !options.HeadersWithFirstEvent {
+		s.begin()
+		err = s.wire.send(fault.Piece{Data: s.frames.Bytes()})
+	}
+	if err == nil {
+		err = c.run(r.Context())
+	}
+	failure, worded := errors.AsType[*Error](j.finish(s.wire.note(err)))
+	switch {
+	case !worded:
+	case !s.begun:
+		return failure
+	case s.reclaim() == nil:
+		s.frames.Reset()
+		encoder.Fail(&s.frames, failure)
+		_ = s.wire.note(s.send(fault.Piece{Data: s.frames.Bytes(), Index: s.events, Last: true})) // the job has failed already
+	}
+	return nil
+}
+
+// stream is a response in the making. The pacer and the handler take turns at it.
+type stream struct {
+	wire     *wire
+	send     fault.Sink
+	socket   *pacer.Socket
+	encoder  Encoder
+	preamble func(*Frames)
+	frames   Frames
+	begun    bool
+	// events counts those that the handler sent, which are all of them when a fault needs the count.
+	events int
+	// panicked is what the encoder panicked with on the pacer.
+	panicked any
+}
+
+// begin empties the frames, and puts the preamble in them the first time.
+func (s *stream) begin() {
+	s.frames.Reset()
+	if !s.begun && s.preamble != nil {
+		s.preamble(&s.frames)
+	}
+	s.begun = true
+}
+
+// event writes from the handler, and may block.
+func (s *stream) event(d Delta) error {
+	s.begin()
+	s.encoder.Event(&s.frames, d)
+	s.events++
+	return s.send(fault.Piece{Data: s.frames.Bytes(), Index: s.events - 1, Last: d.Final})
+}
+
+// tryEvent writes from the pacer, and reports whether the socket took it all.
+// A panic is passed to the handler, where it ends one request and not the process.
+func (s *stream) tryEvent(d Delta) bool {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.panicked = fmt.Sprintf("%v\n%s", cause, debug.Stack())
+		}
+	}()
+	s.frames.Reset()
+	s.encoder.Event(&s.frames, d)
+	return s.socket.TryChunk(s.frames.Bytes())
+}
+
+// lend returns s once the pacer may write to it, which is after the headers have gone.
+func (s *stream) lend() *stream {
+	if s == nil || !s.begun {
+		return nil
+	}
+	return s
+}
+
+// reclaim sends what the pacer could not, after which the handler may write again.
+func (s *stream) reclaim() error {
+	switch {
+	case s == nil:
+		return nil
+	case s.panicked != nil:
+		panic(s.panicked)
+	case s.socket == nil || s.socket.Idle():
+		return nil
+	}
+	return s.wire.withDeadline(s.socket.Finish)
+}

@@ -1,0 +1,112 @@
+// Package metrics reports what the mock measured, under its own names, vLLM's and SGLang's.
+// Every series exists from start-up, and only configured names become labels.
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/inferpace/inferpace/internal/mock/engine"
+	"github.com/inferpace/inferpace/mockserver/config"
+)
+
+// Outcome is how a request ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded Outcome = "succeeded"
+	// Refused requests were never admitted, and Failed ones broke after that.
+	Refused   Outcome = "refused"
+	Failed    Outcome = "failed"
+	Cancelled Outcome = "cancelled"
+)
+
+// Server holds the series that belong to no one model.
+type Server struct {
+	requests map[Outcome]prometheus.Counter
+	lateness prometheus.Histogram
+}
+
+// NewServer registers the mock's own series.
+func NewServer(registry prometheus.Registerer) *Server {
+	factory := promauto.With(registry)
+	requests := factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "inferpace_requests_total", Help: "Generation requests, by how they ended.",
+	}, []string{"outcome"})
+	s := &Server{
+		requests: map[Outcome]prometheus.Counter{},
+		lateness: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "inferpace_lateness_seconds", Help: "How long after its due time each output event was written.",
+			Buckets: []float64{25e-6, 50e-6, 100e-6, 250e-6, 500e-6, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5},
+		}),
+	}
+	for _, outcome := range []Outcome{Succeeded, Refused, Failed, Cancelled} {
+		s.requests[outcome] = requests.WithLabelValues(string(outcome))
+	}
+	return s
+}
+
+// Ended counts a request.
+func (s *Server) Ended(outcome Outcome) { s.requests[outcome].Inc() }
+
+// Wrote records an output event's lateness.
+func (s *Server) Wrote(late time.Duration) { s.lateness.Observe(late.Seconds()) }
+
+// State is a model at the moment of a scrape.
+type State struct {
+	engine.Stats
+	Config config.Model
+	// PromptTokens and OutputTokens are the totals that the engine has worked through.
+	PromptTokens, OutputTokens int64
+	// AcceptedAt counts the accepted drafts at each position. It is empty without speculation.
+	AcceptedAt []int64
+	// RunningLoRAs and WaitingLoRAs name the adapters in use, as they have been since LoRAsChanged.
+	RunningLoRAs, WaitingLoRAs []string
+	LoRAsChanged               time.Time
+}
+
+// Choice is one choice that was sent whole. Its times are measured from the request's arrival.
+type Choice struct {
+	PromptTokens, CachedTokens, OutputTokens, MaxTokens int
+	HitLimit                                            bool
+	Admitted, FirstToken, LastToken, End                time.Duration
+}
+
+// Model holds one model's series.
+type Model struct {
+	vllm   *vllm
+	sglang *sglang
+}
+
+// NewModel registers a model's series. The state function is called on every scrape.
+func NewModel(registry prometheus.Registerer, model config.Model, state func() State) *Model {
+	registry = prometheus.WrapRegistererWith(prometheus.Labels{"model_name": model.Name}, registry)
+	return &Model{vllm: newVLLM(registry, model, state), sglang: newSGLang(registry, state)}
+}
+
+// FirstToken records a choice's time to its first token, queue included.
+func (m *Model) FirstToken(ttft time.Duration) {
+	m.vllm.ttft.Observe(ttft.Seconds())
+	m.sglang.ttft.Observe(ttft.Seconds())
+}
+
+// NextToken records the gap between two of a choice's steps.
+func (m *Model) NextToken(gap time.Duration) {
+	m.vllm.itl.Observe(gap.Seconds())
+	m.sglang.itl.Observe(gap.Seconds())
+}
+
+// Finished records a choice that succeeded.
+func (m *Model) Finished(c Choice) {
+	m.vllm.finished(c)
+	m.sglang.e2e.Observe(c.End.Seconds())
+}
+
+// RequestFinished records, for a request that succeeded, its choices for each prompt and the length of the longest.
+func (m *Model) RequestFinished(n, longest int) {
+	m.vllm.choices.Observe(float64(n))
+	m.vllm.longest.Observe(float64(longest))
+}

@@ -1,0 +1,109 @@
+// Package analysis turns a run's records into figures. It reads them once, and keeps only
+// a few numbers of each request, so that a million of them fit in memory.
+package analysis
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/inferpace/inferpace/internal/spec/gate"
+	"github.com/inferpace/inferpace/loadtest/plan"
+	"github.com/inferpace/inferpace/loadtest/record"
+	"github.com/inferpace/inferpace/loadtest/summary"
+)
+
+// Analysis is a summary with the data behind it. Its times count from the first request's start.
+type Analysis struct {
+	Summary *summary.Summary
+	// Plan is that of the first folder.
+	Plan plan.Plan
+	// Samples holds every folder's samples, in order of time.
+	Samples []record.Sample
+
+	sources                    []*source
+	measured                   selection
+	baseline                   selection
+	failures, baselineFailures failures
+	replies                    replyChecks
+	gates                      []gate.Gate
+	// ownShard is set for the report that a shard writes as it ends, which cannot have the others.
+	ownShard bool
+}
+
+// Ended analyses a run that has just ended, by the gates of its plan. It cannot be interrupted, since it ends interrupted runs too.
+func Ended(folder *record.Folder) (*Analysis, error) {
+	a := &Analysis{Plan: folder.Run.Plan, ownShard: true}
+	return a.fill(context.Background(), []*record.Folder{folder})
+}
+
+// New merges one or more folders, and judges them by gates.
+func New(ctx context.Context, gates plan.Gates, folders ...*record.Folder) (*Analysis, error) {
+	a := &Analysis{Plan: folders[0].Run.Plan}
+	a.Plan.Gates = gates
+	return a.fill(ctx, folders)
+}
+
+func (a *Analysis) fill(ctx context.Context, folders []*record.Folder) (*Analysis, error) {
+	if err := a.read(ctx, folders); err != nil {
+		return nil, err
+	}
+	a.summarize()
+	if err := a.judge(); err != nil {
+		return nil, err
+	}
+	a.Summary.Notes, a.Summary.Warnings = a.notes(), a.warnings()
+	return a, nil
+}
+
+// Requests yields the run's own requests, without the baseline's, in no particular order.
+func (a *Analysis) Requests() iter.Seq[*Request] { return a.measured.requests() }
+
+// Folders returns the runs that were merged.
+func (a *Analysis) Folders() []*record.Folder {
+	folders := make([]*record.Folder, len(a.sources))
+	for i, source := range a.sources {
+		folders[i] = source.Folder
+	}
+	return folders
+}
+
+func (a *Analysis) summarize() {
+	s := &summary.Summary{Format: record.Format, Run: a.describe(), Results: a.measured.results()}
+	a.Summary = s
+	for _, source := range a.sources {
+		s.Partial = s.Partial || !source.Run.Complete
+		s.Simulated = s.Simulated || source.Run.Simulated
+	}
+	s.Partial = s.Partial || len(a.missingShards()) > 0
+	s.URLs = a.measured.parts(func(k groupKey) groupKey { return groupKey{url: k.url} }, func(k groupKey) string { return k.url })
+	s.Stages = a.measured.parts(func(k groupKey) groupKey { return groupKey{stage: k.stage} }, a.stageName)
+	s.Plateau, s.TimeSplit = a.plateau(), a.measured.timeSplit()
+	s.Baseline = compareBaseline(a.baseline, s.Results)
+	s.Scraped = scrapes(a.sources)
+	s.Images, s.Prefixes = a.imageRepeats(), a.prefixRepeats()
+	s.Failures = a.failures.list()
+}
+
+func (a *Analysis) describe() summary.Run {
+	first := a.sources[0].Run
+	run := summary.Run{
+		API: a.Plan.API, Model: a.Plan.Model, URLs: []string{}, Proxy: first.Proxy, Load: describeLoad(a.Plan), Seed: a.Plan.Seed,
+		StartedAt: first.StartedAt, Version: first.Version, Clock: first.Clock, Folders: len(a.sources), OpenLoop: openLoop(a.Plan),
+	}
+	if first.Backend != nil {
+		run.Backend = first.Backend.Name
+	}
+	if first.Fleet != nil {
+		run.Replicas, run.Routing = first.Fleet.Replicas, first.Fleet.Routing
+	}
+	for _, source := range a.sources {
+		run.URLs = append(run.URLs, source.Run.Plan.URLs...)
+		if source.Run.StartedAt.Before(run.StartedAt) {
+			run.StartedAt = source.Run.StartedAt
+		}
+	}
+	slices.Sort(run.URLs)
+	run.URLs = slices.Compact(run.URLs)
+	return run
+}

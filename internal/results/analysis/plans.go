@@ -1,0 +1,85 @@
+package analysis
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/inferpace/inferpace/internal/text/prompt"
+	"github.com/inferpace/inferpace/loadtest/plan"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+// Difference is a setting on which two runs disagree.
+type Difference struct {
+	Key string `json:"key"`
+	A   string `json:"a"`
+	B   string `json:"b"`
+}
+
+func (d Difference) String() string { return d.Key }
+
+// PlanDifferences leaves out what differs between any two runs of one plan, and what does not shape the load.
+func PlanDifferences(a, b record.Run) []Difference {
+	left, right := comparableSettings(a), comparableSettings(b)
+	all := maps.Clone(left)
+	maps.Copy(all, right)
+	var differences []Difference
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		if left[key] != right[key] {
+			differences = append(differences, Difference{Key: key, A: left[key], B: right[key]})
+		}
+	}
+	return differences
+}
+
+func comparableSettings(run record.Run) map[string]string {
+	run.Plan.Gates = plan.Gates{}
+	if p := &run.Plan; p.Dataset == "" && p.Trace == "" {
+		p.InputTokens, p.OutputTokens = cmp.Or(p.InputTokens, new(prompt.DefaultTokens)), cmp.Or(p.OutputTokens, new(prompt.DefaultTokens))
+	}
+	settings := Settings(run.Plan)
+	for _, key := range []string{"seed", "out", "shard", "start_at", "dataset_skip"} {
+		delete(settings, key)
+	}
+	if shards := run.Plan.Shard.Count; shards > 1 {
+		settings["shards"] = strconv.Itoa(shards)
+	}
+	if run.Backend != nil {
+		// A server that the tester starts has new ports each time.
+		delete(settings, "url")
+		delete(settings, "metrics_url")
+		settings["backend"] = run.Backend.Name
+	}
+	if run.Simulated {
+		settings["simulated"] = "true"
+	}
+	return settings
+}
+
+// Settings lists a plan under the keys of its config file.
+func Settings(p plan.Plan) map[string]string {
+	var values map[string]json.RawMessage
+	if data, err := json.Marshal(p); err != nil || json.Unmarshal(data, &values) != nil {
+		return map[string]string{} // a plan that was read from JSON can be written as JSON
+	}
+	settings := map[string]string{}
+	for key, value := range values {
+		var text string
+		var list []string
+		switch {
+		case json.Unmarshal(value, &text) == nil:
+		case json.Unmarshal(value, &list) == nil:
+			text = strings.Join(list, ", ")
+		default:
+			text = string(value)
+		}
+		if text != "" && key != "format" {
+			settings[key] = text
+		}
+	}
+	return settings
+}

@@ -1,0 +1,160 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/inferpace/inferpace/internal/wire/timings"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+// source is one folder of a merge.
+type source struct {
+	*record.Folder
+	// firstMS and lastMS span its requests, on its own clock. Adding shiftMS gives the merged clock.
+	firstMS, lastMS, shiftMS float64
+	samples                  []record.Sample
+	// lastArrivalMS is when its last conversation could start, and conversationEnds is kept where they have several turns.
+	lastArrivalMS    float64
+	conversationEnds map[int]float64
+}
+
+func (s *source) add(r *record.Request) {
+	end := r.StartMS + r.E2EMS
+	s.firstMS, s.lastMS = min(s.firstMS, r.StartMS), max(s.lastMS, end)
+	if r.Turn == 0 {
+		s.lastArrivalMS = max(s.lastArrivalMS, r.ScheduledMS+r.SlotWaitMS)
+	}
+	if s.Run.Plan.Turns > 1 {
+		s.conversationEnds[r.Index] = max(s.conversationEnds[r.Index], end)
+	}
+}
+
+// drainMS is when the load began to fall, on the merged clock. Later turns keep it up until the next conversation ends.
+func (s *source) drainMS() float64 {
+	if len(s.conversationEnds) == 0 {
+		return s.lastArrivalMS + s.shiftMS
+	}
+	drain := s.lastMS
+	for _, end := range s.conversationEnds {
+		if end >= s.lastArrivalMS-roundingMS {
+			drain = min(drain, end)
+		}
+	}
+	return drain + s.shiftMS
+}
+
+func (s *source) empty() bool { return s.firstMS > s.lastMS }
+
+func (a *Analysis) read(ctx context.Context, folders []*record.Folder) error {
+	if err := refuseTwins(folders); err != nil {
+		return err
+	}
+	groups := map[groupKey]*group{}
+	for _, folder := range folders {
+		if err := a.readFolder(ctx, folder, groups); err != nil {
+			return err
+		}
+	}
+	a.alignClocks()
+	return nil
+}
+
+// records reads the run's own records again, for their event times, which are not kept. Their starts are on the merged clock.
+func (a *Analysis) records(ctx context.Context, visit func(*record.Request)) error {
+	for _, source := range a.sources {
+		for r, err := range source.Requests() {
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			if r.StartMS += source.shiftMS; !r.Baseline {
+				visit(&r)
+			}
+		}
+	}
+	return nil
+}
+
+// refuseTwins keeps a run, or a copy of it, from being counted twice.
+func refuseTwins(folders []*record.Folder) error {
+	seen := map[string]string{}
+	for _, folder := range folders {
+		run := folder.Run
+		var seed uint64
+		if run.Plan.Seed != nil {
+			seed = *run.Plan.Seed
+		}
+		identity := fmt.Sprint(run.StartedAt.UnixNano(), seed, run.Plan.Shard, run.Plan.URLs)
+		if other, ok := seen[identity]; ok {
+			return fmt.Errorf("%s and %s are the same run: name it once", other, folder.Dir)
+		}
+		seen[identity] = folder.Dir
+	}
+	return nil
+}
+
+func (a *Analysis) readFolder(ctx context.Context, folder *record.Folder, groups map[groupKey]*group) error {
+	s := &source{Folder: folder, firstMS: math.Inf(1), lastMS: math.Inf(-1), conversationEnds: map[int]float64{}}
+	for r, err := range folder.Requests() {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		a.groupOf(&r, groups).add(&r, len(a.sources))
+		if r.Baseline {
+			a.baselineFailures.add(&r)
+		} else {
+			s.add(&r)
+			a.failures.add(&r)
+			a.replies.add(&r)
+		}
+	}
+	for sample, err := range folder.Samples() {
+		if err != nil {
+			return err
+		}
+		s.samples = append(s.samples, sample)
+	}
+	a.sources = append(a.sources, s)
+	return nil
+}
+
+func (a *Analysis) groupOf(r *record.Request, groups map[groupKey]*group) *group {
+	key := groupKey{baseline: r.Baseline, url: r.URL, stage: r.Stage}
+	if groups[key] == nil {
+		groups[key] = &group{key: key}
+		if r.Baseline {
+			a.baseline = append(a.baseline, groups[key])
+		} else {
+			a.measured = append(a.measured, groups[key])
+		}
+	}
+	return groups[key]
+}
+
+// alignClocks puts all folders on one clock, which starts with the first request. Runs that overlapped keep their offsets.
+// The idle time from the end of one run to the start of the next is taken out, or it would dilute throughput.
+func (a *Analysis) alignClocks() {
+	active := slices.DeleteFunc(slices.Clone(a.sources), (*source).empty)
+	slices.SortFunc(active, func(x, y *source) int { return x.Run.StartedAt.Compare(y.Run.StartedAt) })
+	idle, first, end := 0.0, math.Inf(1), 0.0
+	for _, s := range active {
+		start := timings.MS(s.Run.StartedAt.Sub(active[0].Run.StartedAt))
+		idle = max(idle, start-end)
+		s.shiftMS = start - idle
+		first, end = min(first, s.firstMS+s.shiftMS), max(end, s.lastMS+s.shiftMS)
+	}
+	for _, s := range active {
+		s.shiftMS -= first
+		for _, sample := range s.samples {
+			sample.AtMS += s.shiftMS
+			a.Samples = append(a.Samples, sample)
+		}
+	}
+	slices.SortStableFunc(a.Samples, func(x, y record.Sample) int { return cmp.Compare(x.AtMS, y.AtMS) })
+	for r := range slices.Concat(a.measured, a.baseline).requests() {
+		r.StartMS += a.sources[r.source].shiftMS
+	}
+}

@@ -1,0 +1,88 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/loadtest/summary"
+)
+
+// limits is how many kinds of failure and how many URLs get a row. summary.json has them all.
+type limits struct{ failures, urls int }
+
+func screenLimits() limits { return limits{failures: 6, urls: 12} }
+
+// breakdowns are the tables that only some runs have.
+func breakdowns(s *summary.Summary, most limits) []document.Section {
+	var sides []summary.Part
+	if b := s.Baseline; b != nil {
+		sides = []summary.Part{{Name: "stack", Results: s.Results}, {Name: "direct", Results: b.Results}}
+	}
+	return []document.Section{
+		partsSection("Through the stack, and direct", "", sides),
+		urlsSection(s, most.urls),
+		partsSection("By stage", "", s.Stages),
+		failuresSection(s.Failures, most.failures),
+	}
+}
+
+func urlsSection(s *summary.Summary, limit int) document.Section {
+	section := partsSection("By URL", "", s.URLs[:min(limit, len(s.URLs))])
+	if s.Simulated {
+		section.Title = "By replica"
+	}
+	if len(s.URLs) > limit {
+		section.Note = strings.TrimSpace(section.Note + " " + document.Count(len(s.URLs)-limit) + " more are in summary.json.")
+	}
+	return section
+}
+
+// partsSection has a row for each part, and the overhead if any part has one.
+func partsSection(title, heading string, parts []summary.Part) document.Section {
+	section := document.Section{Title: title, Table: &document.Table{Columns: []document.Column{
+		{Title: heading, Text: true}, {Title: "sent"}, {Title: "failed"}, {Title: "req/s"}, {Title: "tok/s"},
+		{Group: "TTFT ms", Title: "p50"}, {Group: "TTFT ms", Title: "p99"}, {Group: "TPOT", Title: "p50"},
+		{Group: "e2e ms", Title: "p50"}, {Group: "e2e ms", Title: "p99"},
+	}}}
+	overhead := slices.ContainsFunc(parts, func(p summary.Part) bool { return p.Overhead.E2EMS != nil })
+	if overhead {
+		section.Table.Columns = append(section.Table.Columns, document.Column{Group: "overhead", Title: "e2e p50"})
+	}
+	rough := func(value *float64) string { return document.Maybe(document.Rough, value) }
+	for _, p := range parts {
+		row := []string{
+			p.Name, document.Count(p.Requests.Sent), document.Count(p.Requests.Failed),
+			rough(p.Throughput.RequestsPerS), rough(p.Throughput.OutputTokensPerS),
+			rough(statistic(p.Client.TTFTMS, "p50")), rough(statistic(p.Client.TTFTMS, "p99")), rough(statistic(p.Client.TPOTMS, "p50")),
+			rough(statistic(p.Client.E2EMS, "p50")), rough(statistic(p.Client.E2EMS, "p99")),
+		}
+		if overhead {
+			row = append(row, rough(statistic(p.Overhead.E2EMS, "p50")))
+			if p.Server.IncludesQueue != nil && !*p.Server.IncludesQueue {
+				section.Note = "The overhead includes the server's queue."
+			}
+		}
+		section.Table.Add(row...)
+	}
+	return section
+}
+
+func failuresSection(failures []summary.Failure, limit int) document.Section {
+	section := document.Section{Title: "Errors", Table: &document.Table{Columns: []document.Column{
+		{Title: "count"}, {Title: "kind", Text: true}, {Title: "message", Text: true},
+	}}}
+	for _, f := range failures[:min(limit, len(failures))] {
+		kind := f.Kind
+		if f.Status != 0 && !strings.HasPrefix(f.Message, strconv.Itoa(f.Status)) {
+			kind += fmt.Sprint(" ", f.Status)
+		}
+		section.Table.Add(document.Count(f.Count), kind, f.Message)
+	}
+	if len(failures) > limit {
+		section.Note = fmt.Sprintf("%d more are in summary.json and report.html.", len(failures)-limit)
+	}
+	return section
+}

@@ -1,0 +1,95 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/inferpace/inferpace/internal/results/analysis"
+	"github.com/inferpace/inferpace/internal/text/printable"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+func csvMetrics() []string {
+	return []string{
+		"client.send_lag", "client.connect", "client.ttft", "client.tpot", "client.e2e", "client.tokens_per_s",
+		"server.queue", "server.ttft", "server.e2e", "expected.ttft", "expected.e2e", "overhead.ttft", "overhead.e2e",
+	}
+}
+
+// writeCSV writes a row for each record, in a second pass over the folders.
+func writeCSV(w io.Writer, a *analysis.Analysis) error {
+	header := []string{"run", "index", "turn", "stage", "id", "url", "baseline", "outcome", "start_ms", "input_tokens", "output_tokens"}
+	var metrics []analysis.Metric
+	for _, name := range csvMetrics() {
+		metrics = append(metrics, analysis.MetricNamed(name))
+		if name = strings.ReplaceAll(strings.TrimPrefix(name, "client."), ".", "_"); name != "tokens_per_s" {
+			name += "_ms"
+		}
+		header = append(header, name)
+	}
+	out := csv.NewWriter(w)
+	if err := out.Write(append(header, "finish_reason", "error_kind", "error_status", "error_message", "prompt", "reply")); err != nil {
+		return err
+	}
+	for _, folder := range a.Folders() {
+		for r, err := range folder.Requests() {
+			if err == nil {
+				err = out.Write(csvRow(folder.Dir, &r, metrics))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func csvRow(run string, r *record.Request, metrics []analysis.Metric) []string {
+	// Only a success has figures, so that a column's statistics are the summary's.
+	figures := make([]string, 2+len(metrics))
+	if m := analysis.Measure(r); m.Succeeded {
+		if r.Tokens.Input > 0 {
+			figures[0] = strconv.Itoa(r.Tokens.Input)
+		}
+		figures[1] = strconv.Itoa(r.Tokens.Output)
+		for i, metric := range metrics {
+			figures[2+i] = csvNumber(metric(&m))
+		}
+	}
+	failure := make([]string, 3)
+	if e := r.Error; e != nil {
+		failure[0], failure[2] = csvText(string(e.Kind)), csvText(e.Message)
+		if e.Status != 0 {
+			failure[1] = strconv.Itoa(e.Status)
+		}
+	}
+	return slices.Concat(
+		[]string{
+			csvText(run), strconv.Itoa(r.Index), strconv.Itoa(r.Turn), strconv.Itoa(r.Stage), csvText(r.ID), csvText(r.URL),
+			strconv.FormatBool(r.Baseline), csvText(string(r.Outcome)), csvNumber(r.StartMS),
+		},
+		figures, []string{csvText(r.FinishReason)}, failure, []string{csvText(r.Prompt), csvText(r.Reply)},
+	)
+}
+
+func csvNumber(value float64) string {
+	if math.IsNaN(value) {
+		return ""
+	}
+	return strconv.FormatFloat(math.Round(value*1e6)/1e6, 'f', -1, 64)
+}
+
+// csvText puts an apostrophe before text that a spreadsheet would run as a formula.
+func csvText(text string) string {
+	text = printable.Text(text)
+	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); strings.ContainsRune("=+-@＝＋－＠", first) {
+		return "'" + text
+	}
+	return text
+}

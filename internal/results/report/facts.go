@@ -1,0 +1,231 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/loadtest/summary"
+)
+
+// phrases collects what there is to say on one line.
+type phrases []string
+
+// add says a figure, if it was measured. The sentence has one %s.
+func (p *phrases) add(sentence string, format func(float64) string, value *float64) {
+	if value != nil {
+		*p = append(*p, fmt.Sprintf(sentence, format(*value)))
+	}
+}
+
+func (p *phrases) count(sentence string, n int) {
+	if n > 0 {
+		*p = append(*p, fmt.Sprintf(sentence, document.Count(n)))
+	}
+}
+
+func (p *phrases) spread(name string, f *summary.Figure) {
+	if f != nil {
+		*p = append(*p, strings.TrimSpace(fmt.Sprintf("%s p50 %s, p99 %s ms", name, document.Rough(f.P50), document.Rough(f.P99))))
+	}
+}
+
+func factsSection(s *summary.Summary) document.Section {
+	facts := []document.Fact{
+		{Label: "Requests", Phrases: requestFacts(s)},
+		{Label: "Throughput", Phrases: throughputFacts(s.Throughput)},
+		{Label: "Plateau", Phrases: plateauFacts(s.Plateau)},
+		{Label: "Goodput", Phrases: goodputFacts(s.Goodput)},
+		{Label: "Load", Phrases: loadFacts(s)},
+		{Label: "Tokens", Phrases: tokenFacts(s)},
+		{Label: "Mean time", Phrases: splitFacts(s)},
+		{Label: "Token delay", Phrases: tokenDelayFacts(s.Overhead.PerTokenMS)},
+		{Label: "Stack adds", Phrases: baselineFacts(s.Baseline)},
+		{Label: "Images", Phrases: repeatFacts(s.Images, "%s of images repeated")},
+		{Label: "Prefixes", Phrases: repeatFacts(s.Prefixes, "%s of prompt tokens repeated")},
+	}
+	facts = slices.DeleteFunc(slices.Concat(facts, scrapedFacts(s.Scraped)), func(f document.Fact) bool { return len(f.Phrases) == 0 })
+	return document.Section{Title: "The run", Untitled: true, Facts: facts}
+}
+
+func requestFacts(s *summary.Summary) phrases {
+	p := phrases{document.Count(s.Requests.Sent) + " sent", document.Count(s.Requests.Succeeded) + " succeeded"}
+	if s.Requests.Failed > 0 {
+		p.add(document.Count(s.Requests.Failed)+" failed (%s)", document.Percent, s.Requests.ErrorRate)
+	}
+	p.count("%s cancelled", s.Requests.Cancelled)
+	p.add("in %s s", document.Rough, s.DurationS)
+	return p
+}
+
+func throughputFacts(t summary.Throughput) (p phrases) {
+	p.add("%s requests/s", document.Rough, t.RequestsPerS)
+	p.add("%s output tokens/s", document.Rough, t.OutputTokensPerS)
+	return p
+}
+
+func plateauFacts(plateau *summary.Plateau) phrases {
+	if plateau == nil {
+		return nil
+	}
+	p := throughputFacts(plateau.Throughput)
+	p.add("over %s s, without ramp and drain", document.Rough, &plateau.DurationS)
+	return p
+}
+
+func goodputFacts(g *summary.Goodput) (p phrases) {
+	if g != nil {
+		p.add("%s requests/s", document.Rough, &g.RequestsPerS)
+		p = append(p, document.Percent(g.Share)+" met "+strings.Join(g.Limits, " and "))
+	}
+	return p
+}
+
+func loadFacts(s *summary.Summary) (p phrases) {
+	if s.Load.MeanConcurrency != nil {
+		p.add("concurrency "+document.Count(s.Load.PeakConcurrency)+" at peak, %s mean", document.Rough, s.Load.MeanConcurrency)
+	}
+	// Under any other load the server sets the rate, and a first burst would distort it.
+	if s.Run.OpenLoop {
+		p.add("%s sent/s", document.Rough, s.Load.SentPerS)
+	}
+	if lag := s.Client.SendLagMS; !s.Simulated || lag != nil && lag.P99 >= 1 {
+		p.spread("send lag", lag)
+	}
+	if lag, e2e := s.Client.SendLagMS, s.Client.E2EMS; lag != nil && lag.P99 > max(10, e2e.P50/20) {
+		p.spread("e2e from schedule", s.Client.E2EFromScheduleMS)
+	}
+	return p
+}
+
+func tokenFacts(s *summary.Summary) (p phrases) {
+	t, n := s.Tokens, float64(s.Requests.Succeeded)
+	if n == 0 {
+		return nil
+	}
+	lengths := document.Rough(float64(t.Output)/n) + " out"
+	if t.Input > 0 {
+		drift := ""
+		if t.InputDrift != nil && *t.InputDrift != 0 {
+			drift = fmt.Sprintf(" (%s on the plan)", document.Signed(document.Rough)(*t.InputDrift))
+		}
+		lengths = document.Rough(float64(t.Input)/n) + " in" + drift + ", " + lengths
+	}
+	p = phrases{lengths + " per request", "counted by " + strings.Join(slices.Sorted(maps.Keys(t.Sources)), " and ")}
+	p.add("%s cached", document.Percent, t.CachedShare)
+	p.add("%s per verify step", document.Rough, t.PerVerifyStep)
+	return p
+}
+
+// part is a named span of a request's time.
+type part struct {
+	name   string
+	ms     *float64
+	colour document.Colour
+}
+
+// splitParts lists the measured parts of the time split, in the order in which a request passes them.
+func splitParts(s *summary.Summary) []part {
+	t := s.TimeSplit
+	if t == nil {
+		return nil
+	}
+	stack, prefill := "stack", "prefill"
+	switch {
+	case QueueNote(s) != "":
+		stack = "stack and queue"
+	case t.QueueMS == nil:
+		prefill = "queue and prefill"
+	}
+	parts := []part{
+		{"send lag", &t.SendLagMS, document.Expected}, {"connect", t.ConnectMS, document.Overhead}, {stack, &t.StackMS, document.Overhead},
+	}
+	if t.DecodeMS == nil {
+		parts = append(parts, part{"server", &t.ServerMS, document.Server})
+	} else {
+		parts = append(parts,
+			part{"queue", t.QueueMS, document.Server}, part{prefill, t.PrefillMS, document.Server}, part{"decode", t.DecodeMS, document.Server})
+	}
+	return slices.DeleteFunc(parts, func(p part) bool { return p.ms == nil })
+}
+
+func splitFacts(s *summary.Summary) (p phrases) {
+	for _, part := range splitParts(s) {
+		p.add(part.name+" %s", document.Rough, part.ms)
+	}
+	if len(p) > 0 {
+		p[len(p)-1] += " ms"
+	}
+	return p
+}
+
+func tokenDelayFacts(f *summary.Figure) (p phrases) {
+	p.spread("from the mock's write to its arrival,", f)
+	p.add("at most %s ms", document.Rough, statistic(f, "max"))
+	return p
+}
+
+func baselineFacts(b *summary.Baseline) (p phrases) {
+	if b == nil {
+		return nil
+	}
+	p.add("%s ms to TTFT", document.Signed(document.Number), b.AddedTTFTMS)
+	p.add("%s ms to e2e", document.Signed(document.Number), b.AddedE2EMS)
+	if len(p) > 0 {
+		p = append(p, "medians, beside the direct URL's")
+	}
+	return p
+}
+
+func repeatFacts(r *summary.Repeats, planned string) (p phrases) {
+	if r == nil {
+		return nil
+	}
+	p.add(planned, document.Percent, &r.PlannedShare)
+	if p.add("server's hit rate %s", document.Percent, r.HitRate); r.HitRate == nil {
+		p = append(p, "server's hit rate unknown")
+	}
+	var ttft phrases
+	ttft.add("%s ms when first sent", document.Rough, statistic(r.FirstTTFTMS, "p50"))
+	ttft.add("%s ms when repeated", document.Rough, statistic(r.RepeatedTTFTMS, "p50"))
+	if len(ttft) > 0 {
+		p = append(p, "TTFT p50 "+strings.Join(ttft, ", "))
+	}
+	return p
+}
+
+func scrapedFacts(scrapes []summary.Scrape) (facts []document.Fact) {
+	for _, s := range scrapes[:min(len(scrapes), maxServers)] {
+		var means, state phrases
+		means.add("queue %s", document.Rough, s.MeanQueueMS)
+		means.add("TTFT %s", document.Rough, s.MeanTTFTMS)
+		means.add("ITL %s", document.Rough, s.MeanITLMS)
+		means.add("e2e %s", document.Rough, s.MeanE2EMS)
+		if len(means) > 0 {
+			state = phrases{"per-run means: " + strings.Join(means, ", ") + " ms"}
+		}
+		// Samples can miss a short run, so a peak of zero says nothing.
+		state.add("peak %s running", document.Rough, aboveZero(s.PeakRunning))
+		state.add("peak %s waiting", document.Rough, aboveZero(s.PeakWaiting))
+		state.add("peak KV use %s", document.Percent, aboveZero(s.PeakKVUsage))
+		state.add("prefix hits %s", document.Percent, s.PrefixHitRate)
+		state.add("image hits %s", document.Percent, s.ImageHitRate)
+		if len(scrapes) > 1 && len(state) > 0 {
+			state = append(phrases{s.URL}, state...)
+		}
+		facts = append(facts, document.Fact{Label: "/metrics", Phrases: state})
+	}
+	if len(scrapes) > maxServers {
+		facts = append(facts, document.Fact{Phrases: phrases{document.Count(len(scrapes)-maxServers) + " more servers are in summary.json"}})
+	}
+	return facts
+}
+
+func aboveZero(value *float64) *float64 {
+	if value == nil || *value <= 0 {
+		return nil
+	}
+	return value
+}

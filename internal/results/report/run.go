@@ -1,0 +1,159 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/inferpace/inferpace/internal/results/analysis"
+	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/spec/gate"
+	"github.com/inferpace/inferpace/loadtest/summary"
+)
+
+// runDocument says all that the summary does. The page adds charts to it.
+func runDocument(s *summary.Summary) *document.Document {
+	d := &document.Document{
+		Title:    cmp.Or(s.Run.Model, "Load test"),
+		Context:  Context(s),
+		Verdict:  verdict(s),
+		Warnings: s.Warnings,
+		Notes:    slices.DeleteFunc(slices.Clone(s.Notes), isQueueNote),
+		Sections: slices.Concat([]document.Section{clocksSection(s), factsSection(s)}, breakdowns(s, screenLimits())),
+	}
+	if s.Simulated {
+		d.Title = "Simulation of " + d.Title
+	}
+	// The verdict says enough of the gate that every run has.
+	if len(s.Gates) > 1 || !s.Passed {
+		d.Checks = checks(s)
+	}
+	return d
+}
+
+// Context says what a run tested, in a few phrases.
+func Context(s *summary.Summary) []string {
+	phrases := slices.Concat(target(s), fleet(s), []string{s.Run.Load})
+	if s.Run.Folders > 1 {
+		phrases = append(phrases, fmt.Sprintf("%d runs merged", s.Run.Folders))
+	} else if s.Run.Seed != nil {
+		phrases = append(phrases, fmt.Sprint("seed ", *s.Run.Seed))
+	}
+	return phrases
+}
+
+// Server describes a server that the tester started: its command line, flag by flag and less its addresses, and its version.
+func Server(a *analysis.Analysis) []string {
+	backend := a.Folders()[0].Run.Backend
+	if backend == nil || len(backend.Command) == 0 {
+		return nil
+	}
+	phrases := []string{filepath.Base(backend.Command[0])}
+	for _, word := range backend.Command[1:] {
+		if strings.HasPrefix(word, "--") {
+			phrases = append(phrases, word)
+		} else {
+			phrases[len(phrases)-1] += " " + word
+		}
+	}
+	phrases = slices.DeleteFunc(phrases, regexp.MustCompile(`^--(\w+-)?(host|port|address)[ =]`).MatchString)
+	if backend.Version != "" {
+		phrases = append(phrases, "version "+backend.Version)
+	}
+	return phrases
+}
+
+func fleet(s *summary.Summary) []string {
+	if s.Run.Replicas < 2 {
+		return nil
+	}
+	return []string{document.Count(s.Run.Replicas) + " replicas, " + s.Run.Routing}
+}
+
+func target(s *summary.Summary) []string {
+	run := s.Run
+	where := strings.Join(run.URLs, ", ")
+	switch {
+	case s.Simulated:
+		return []string{"simulated in virtual time"}
+	case run.Backend != "":
+		where = run.Backend + " backend"
+	case len(run.URLs) > 2:
+		where = fmt.Sprintf("%d URLs", len(run.URLs))
+	}
+	if run.Proxy != "" {
+		where += " through proxy " + run.Proxy
+	}
+	return []string{where, run.API}
+}
+
+func verdict(s *summary.Summary) document.Verdict {
+	failed := 0
+	for _, g := range s.Gates {
+		if !g.Passed {
+			failed++
+		}
+	}
+	v := document.Verdict{Tone: document.Good, Word: "Passed"}
+	switch {
+	case s.Requests.Sent == 0:
+		v.Reason = "No request was recorded."
+	case s.Requests.Failed > 0:
+		v.Reason = fmt.Sprintf("%s of %s requests failed.", document.Count(s.Requests.Failed), document.Count(s.Requests.Sent))
+	case s.Baseline != nil && s.Baseline.Requests.Failed > 0:
+		v.Reason = "No request through the stack failed, but " + document.Count(s.Baseline.Requests.Failed) + " to the direct URL did."
+	default:
+		v.Reason = "No request failed."
+	}
+	switch {
+	case !s.Passed:
+		v.Tone, v.Word = document.Bad, "Failed"
+		if len(s.Gates) > 1 {
+			v.Reason = fmt.Sprintf("%d of %d gates failed. %s", failed, len(s.Gates), v.Reason)
+		}
+	case len(s.Gates) > 1:
+		v.Reason = fmt.Sprintf("All %d gates held. %s", len(s.Gates), v.Reason)
+	}
+	if s.Partial {
+		v.Reason += " The run is partial: these figures cover only the requests that were recorded."
+		if s.Passed {
+			v.Tone, v.Word = document.Doubt, "Partial"
+		}
+	}
+	return v
+}
+
+func checks(s *summary.Summary) []document.Check {
+	var checks []document.Check
+	for _, g := range s.Gates {
+		checks = append(checks, document.Check{Passed: g.Passed, Condition: g.Gate, Found: found(s, g)})
+	}
+	return checks
+}
+
+func found(s *summary.Summary, g summary.Gate) string {
+	switch {
+	case g.Value == nil:
+		return "not measured"
+	case g.Unit == gate.Share:
+		return "measured " + document.Percent(*g.Value)
+	}
+	text := strings.TrimSpace("measured " + strings.TrimSuffix(document.Number(*g.Value), ".00") + " " + g.Unit)
+	if QueueNote(s) != "" && (strings.HasPrefix(g.Gate, "overhead.") || strings.HasPrefix(g.Gate, "time_split.stack")) {
+		text += ", the server's queue included"
+	}
+	return text
+}
+
+func isQueueNote(m summary.Message) bool { return m.Code == analysis.QueueInOverhead }
+
+// QueueNote is what must be said wherever the run's overhead is shown, if anything.
+func QueueNote(s *summary.Summary) string {
+	if i := slices.IndexFunc(s.Notes, isQueueNote); i >= 0 {
+		return s.Notes[i].Message
+	}
+	return ""
+}

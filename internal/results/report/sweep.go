@@ -1,0 +1,213 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/loadtest/record"
+	"github.com/inferpace/inferpace/loadtest/summary"
+)
+
+// SweepFile is the name of the file that makes a folder a sweep's.
+const SweepFile = "sweep.json"
+
+// Sweep is sweep.json: runs that differ in one setting.
+type Sweep struct {
+	// Over is the key of that setting, such as "concurrency".
+	Over string `json:"over"`
+	// Search says that the steps were chosen to find Best, the value that the gates allow.
+	Search  bool        `json:"search"`
+	Best    *float64    `json:"best"`
+	Partial bool        `json:"partial"`
+	Steps   []SweepStep `json:"steps"`
+}
+
+// SweepStep is one run of a sweep.
+type SweepStep struct {
+	Value   float64          `json:"value"`
+	Dir     string           `json:"dir"`
+	Summary *summary.Summary `json:"summary"`
+}
+
+// WriteSweep writes sweep.json and report.html to dir.
+func WriteSweep(dir string, s Sweep) error {
+	s.Steps = append([]SweepStep{}, s.Steps...)
+	return cmp.Or(document.Save(dir, SweepFile, s.JSON), document.Save(dir, document.PageFile, s.document().Page))
+}
+
+// JSON prints the sweep as sweep.json has it.
+func (s Sweep) JSON(w io.Writer) error {
+	return document.JSON(struct {
+		Format int `json:"format"`
+		Sweep
+	}{record.Format, s})(w)
+}
+
+// Terminal prints a row for each step, and the verdict.
+func (s Sweep) Terminal(w io.Writer) error { return s.document().Terminal(w) }
+
+func (s Sweep) document() *document.Document {
+	s.Steps = slices.SortedStableFunc(slices.Values(s.Steps), func(a, b SweepStep) int { return cmp.Compare(a.Value, b.Value) })
+	d := &document.Document{Title: "Sweep over " + s.name(), Verdict: s.verdict(), Warnings: s.warnings()}
+	if len(s.Steps) == 0 {
+		return d
+	}
+	first := s.Steps[0].Summary
+	d.Context = append([]string{first.Run.Model}, target(first)...)
+	if s.Over != "replicas" {
+		d.Context = append(d.Context, fleet(first)...)
+	}
+	d.Headlines = s.headlines()
+	d.Sections = []document.Section{s.table(), s.failedGates(), s.charts(), s.failures(), TermsSection()}
+	return d
+}
+
+func (s Sweep) name() string { return strings.ReplaceAll(s.Over, "_", " ") }
+
+// label reads "concurrency 4" or "4 replicas".
+func (s Sweep) label(value float64) string {
+	switch name, counted := strings.CutSuffix(s.name(), "s"); {
+	case !counted:
+		return name + " " + stepValue(value)
+	case value == 1:
+		return "1 " + name
+	default:
+		return stepValue(value) + " " + s.name()
+	}
+}
+
+func stepValue(value float64) string {
+	return strconv.FormatFloat(math.Round(value*1e4)/1e4, 'f', -1, 64)
+}
+
+func (s Sweep) verdict() document.Verdict {
+	passed := 0
+	for _, step := range s.Steps {
+		if step.Summary.Passed {
+			passed++
+		}
+	}
+	v := document.Verdict{Tone: document.Good, Word: "Passed", Reason: fmt.Sprintf("%d of %d steps met the gates.", passed, len(s.Steps))}
+	switch {
+	case s.Partial:
+		v.Tone, v.Word, v.Reason = document.Doubt, "Partial", "The sweep did not finish. "+v.Reason
+	case s.Search && s.Best != nil:
+		v.Word, v.Reason = "Found", fmt.Sprintf("The search ended at %s, which meets the gates.", s.label(*s.Best))
+		if passed == len(s.Steps) {
+			v.Reason += " No step failed, so the limit may lie beyond it: widen --values."
+		}
+	case passed == 0 || passed < len(s.Steps):
+		v.Tone, v.Word = document.Bad, "Failed"
+		if s.Search && len(s.Steps) > 0 {
+			v.Reason += fmt.Sprintf(" Even %s, the easiest in the range, did not: widen --values, or ease the gates.", s.label(s.easiestFirst()[0].Value))
+		}
+	}
+	return v
+}
+
+// easiestFirst orders the steps by rising load on a server.
+func (s Sweep) easiestFirst() []SweepStep {
+	steps := slices.Clone(s.Steps)
+	if s.Over == "replicas" {
+		slices.Reverse(steps)
+	}
+	return steps
+}
+
+// warnings gives each code once, with the message of the hardest step that had it.
+func (s Sweep) warnings() []summary.Message {
+	var warnings []summary.Message
+	others := map[string][]string{}
+	for _, step := range slices.Backward(s.easiestFirst()) {
+		for _, w := range step.Summary.Warnings {
+			if values, seen := others[w.Code]; seen {
+				others[w.Code] = append(values, stepValue(step.Value))
+				continue
+			}
+			others[w.Code] = nil
+			warnings = append(warnings, summary.Message{Code: w.Code, Message: "At " + s.label(step.Value) + ": " + w.Message})
+		}
+	}
+	for i, w := range warnings {
+		if values := others[w.Code]; values != nil {
+			warnings[i].Message += " Also at " + strings.Join(values, ", ") + "."
+		}
+	}
+	return warnings
+}
+
+// headlines describe the step that the gates allow, beside the peak of all.
+func (s Sweep) headlines() []document.Headline {
+	output := func(step SweepStep) float64 { return *cmp.Or(step.Summary.Throughput.OutputTokensPerS, new(0.0)) }
+	peak := slices.MaxFunc(s.Steps, func(a, b SweepStep) int { return cmp.Compare(output(a), output(b)) })
+	if output(peak) == 0 {
+		return nil
+	}
+	at := func(step SweepStep, label, unit string, value *float64) document.Headline {
+		return document.Headline{Label: label, Value: document.Maybe(document.Rough, value), Unit: unit, Detail: "at " + s.label(step.Value)}
+	}
+	ttft := func(step SweepStep) document.Headline {
+		return at(step, "TTFT p99", "ms", statistic(step.Summary.Client.TTFTMS, "p99"))
+	}
+	highest := at(peak, "Peak throughput", "tokens/s", new(output(peak)))
+	i := slices.IndexFunc(s.Steps, func(step SweepStep) bool { return s.Best != nil && step.Value == *s.Best })
+	if i < 0 {
+		return []document.Headline{highest, ttft(peak)}
+	}
+	best := s.Steps[i]
+	return []document.Headline{
+		{Label: "Meets the gates", Value: stepValue(best.Value), Detail: s.name(), Tone: document.Good},
+		at(best, "Throughput", "tokens/s", new(output(best))), ttft(best), highest,
+	}
+}
+
+func (s Sweep) table() document.Section {
+	parts := make([]summary.Part, len(s.Steps))
+	for i, step := range s.Steps {
+		parts[i] = summary.Part{Name: stepValue(step.Value), Results: step.Summary.Results}
+	}
+	section := partsSection("Steps", s.name(), parts)
+	section.Untitled = true
+	t := section.Table
+	t.Columns = append(t.Columns, document.Column{Title: "gates"})
+	for i, step := range s.Steps {
+		cell := document.Cell{Text: "FAIL", Tone: document.Bad}
+		if step.Summary.Passed {
+			cell = document.Cell{Text: "pass", Tone: document.Good}
+		}
+		t.Rows[i] = append(t.Rows[i], cell)
+		t.Rows[i][0].Tone = cell.Tone
+	}
+	return section
+}
+
+func (s Sweep) failedGates() document.Section {
+	t := &document.Table{Columns: []document.Column{{Title: s.name(), Text: true}, {Title: "gate", Text: true}, {Text: true}}}
+	for _, step := range s.Steps {
+		for _, check := range checks(step.Summary) {
+			if !check.Passed {
+				t.Add(stepValue(step.Value), check.Condition, check.Found)
+			}
+		}
+	}
+	return document.Section{Title: "Gates that failed", Table: t}
+}
+
+func (s Sweep) failures() document.Section {
+	section := failuresSection(nil, 0)
+	t := section.Table
+	t.Columns = slices.Insert(t.Columns, 0, document.Column{Title: s.name(), Text: true})
+	for _, step := range s.Steps {
+		// The commonest of each step; its own report has the rest.
+		for _, row := range failuresSection(step.Summary.Failures, 1).Table.Rows {
+			t.Rows = append(t.Rows, slices.Insert(row, 0, document.Cell{Text: stepValue(step.Value)}))
+		}
+	}
+	return section
+}

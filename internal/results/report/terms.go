@@ -1,0 +1,24 @@
+package report
+
+import "github.com/inferpace/inferpace/internal/results/document"
+
+// TermsSection is for someone who was sent a page, and has not read the manual.
+func TermsSection() document.Section {
+	section := document.Section{Title: "What the terms mean", Folded: true, PageOnly: true}
+	for _, term := range [][2]string{
+		{"TTFT", "Time to first token: from a request's start to its first output."},
+		{"ITL", "Inter-token latency: each gap between two events of a stream."},
+		{"TPOT", "Time per output token: a request's mean, after its first output."},
+		{"e2e", "End to end: from a request's start to the end of its response."},
+		{"p50, p99", "The value that 50% or 99% of the requests stayed within. Only successes count."},
+		{"client", "What the load tester saw."},
+		{"server", "What the server measured itself doing."},
+		{"expected", "What the mock planned to do."},
+		{"overhead, stack", "Client less server, for each request: the gateway, the network and the tester. The stack is that without connecting."},
+		{"send lag", "How long after its planned time a request started."},
+		{"goodput", "The throughput of the requests that met every limit."},
+	} {
+		section.Facts = append(section.Facts, document.Fact{Label: term[0], Phrases: term[1:]})
+	}
+	return section
+}

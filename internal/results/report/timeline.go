@@ -1,0 +1,162 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/inferpace/inferpace/internal/results/analysis"
+	"github.com/inferpace/inferpace/internal/results/document"
+)
+
+const (
+	// maxDots bounds a chart of requests, and with it the page's size.
+	maxDots  = 4000
+	maxSlots = 150
+)
+
+func timeAxis() document.Axis { return document.Axis{Label: "time", Unit: "s"} }
+
+// slots cuts a run's time into equal spans, each long enough to hold several requests.
+type slots struct {
+	count   int
+	widthMS float64
+}
+
+func slotsOf(a *analysis.Analysis, fewest int) slots {
+	count := min(maxSlots, max(fewest, a.Summary.Requests.Sent/10))
+	if a.Summary.DurationS == nil || *a.Summary.DurationS <= 0 {
+		return slots{count: 1, widthMS: 1}
+	}
+	return slots{count: count, widthMS: *a.Summary.DurationS * 1e3 / float64(count)}
+}
+
+func (s slots) at(ms float64) int { return min(s.count-1, max(0, int(ms/s.widthMS))) }
+
+func requestCharts(a *analysis.Analysis) document.Section {
+	section := document.Section{Title: "Each request, by when it started"}
+	for _, c := range []struct{ title, metric, unit string }{
+		{"TTFT", "client.ttft", "ms"}, {"e2e", "client.e2e", "ms"},
+		{"TPOT", "client.tpot", "ms"}, {"Tokens/s of a request", "client.tokens_per_s", "tokens/s"},
+	} {
+		chart := document.Chart{Title: c.title, X: timeAxis(), Y: document.Axis{Unit: c.unit}}
+		dots, medians, total := scatter(a, analysis.MetricNamed(c.metric))
+		if total > maxDots {
+			chart.Note = fmt.Sprintf("%s of %s requests, extremes included; medians are of all.",
+				document.Count(len(dots.Points)), document.Count(total))
+		}
+		section.Draw(chart, dots, medians)
+	}
+	return section
+}
+
+// column is the requests that started in one slot.
+type column struct {
+	values    []float64
+	sumOfX    float64
+	low, high document.Point
+}
+
+func (c *column) add(p document.Point) {
+	if len(c.values) == 0 || p[1] < c.low[1] {
+		c.low = p
+	}
+	if len(c.values) == 0 || p[1] > c.high[1] {
+		c.high = p
+	}
+	c.values, c.sumOfX = append(c.values, p[1]), c.sumOfX+p[0]
+}
+
+// scatter thins a metric's points evenly, but keeps the lowest and highest of each slot. Its medians are of all.
+func scatter(a *analysis.Analysis, metric analysis.Metric) (dots, medians document.Series, total int) {
+	dots = document.Series{Name: "request", Style: document.Dots, Colour: document.Client}
+	medians = document.Series{Name: "median", Style: document.Line, Colour: document.Ink}
+	s, stride := slotsOf(a, 1), (a.Summary.Requests.Succeeded+maxDots-1)/maxDots
+	columns := make([]column, s.count)
+	for r := range a.Requests() {
+		if value := metric(r); r.Succeeded && !math.IsNaN(value) {
+			columns[s.at(r.StartMS)].add(document.Point{r.StartMS / 1e3, value})
+			if total++; total%stride == 0 {
+				dots.Add(r.StartMS/1e3, value)
+			}
+		}
+	}
+	for _, c := range columns {
+		if len(c.values) > 0 {
+			dots.Points = append(dots.Points, c.low, c.high)
+			medians.Add(c.sumOfX/float64(len(c.values)), analysis.Exact(c.values).Quantile(0.5))
+		}
+	}
+	slices.SortFunc(dots.Points, func(p, q document.Point) int { return slices.Compare(p[:], q[:]) })
+	dots.Points = slices.Compact(dots.Points)
+	return dots, medians, total
+}
+
+// flow sums amounts over slots, where each is spread evenly over a span of time.
+type flow struct {
+	slots
+	// partial holds what falls on the slots at a span's ends, and steps the change in what whole slots get.
+	partial, steps []float64
+}
+
+func newFlow(s slots) *flow {
+	return &flow{slots: s, partial: make([]float64, s.count), steps: make([]float64, s.count)}
+}
+
+func (f *flow) spread(amount, fromMS, toMS float64) {
+	first, last := f.at(fromMS), f.at(toMS)
+	if first >= last {
+		f.partial[last] += amount
+		return
+	}
+	perMS := amount / (toMS - fromMS)
+	f.partial[first] += perMS * (float64(first+1)*f.widthMS - fromMS)
+	f.partial[last] += perMS * (toMS - float64(last)*f.widthMS)
+	f.steps[first+1] += perMS * f.widthMS
+	f.steps[last] -= perMS * f.widthMS
+}
+
+// perSecond has no points if nothing flowed.
+func (f *flow) perSecond(name string, style document.Style, colour document.Colour) document.Series {
+	series := document.Series{Name: name, Style: style, Colour: colour}
+	var whole, total float64
+	for i := range f.count {
+		whole += f.steps[i]
+		amount := max(0, math.Round((whole+f.partial[i])*1e9)/1e9)
+		total += amount
+		series.Add((float64(i)+0.5)*f.widthMS/1e3, amount*1e3/f.widthMS)
+	}
+	if total == 0 {
+		series.Points = nil
+	}
+	return series
+}
+
+func loadCharts(a *analysis.Analysis) document.Section {
+	fine, coarse := slotsOf(a, maxSlots/2), slotsOf(a, 5)
+	busy, tokens := newFlow(fine), newFlow(fine)
+	started, succeeded, failed := newFlow(coarse), newFlow(coarse), newFlow(coarse)
+	ttft := analysis.MetricNamed("client.ttft")
+	for r := range a.Requests() {
+		end := r.EndMS()
+		busy.spread((end-r.StartMS)/1e3, r.StartMS, end)
+		started.spread(1, r.StartMS, r.StartMS)
+		switch {
+		case r.Failed:
+			failed.spread(1, end, end)
+		case r.Succeeded && !math.IsNaN(ttft(r)):
+			succeeded.spread(1, end, end)
+			tokens.spread(float64(r.OutputTokens()), r.StartMS+ttft(r), end)
+		}
+	}
+	over := func(title, unit string) document.Chart {
+		return document.Chart{Title: title, X: timeAxis(), Y: document.Axis{Unit: unit}}
+	}
+	section := document.Section{Title: "Load over time"}
+	section.Draw(over("Concurrency", "requests"), busy.perSecond("in flight", document.Area, document.Client))
+	section.Draw(over("Throughput", "tokens/s"), tokens.perSecond("output", document.Area, document.Success))
+	section.Draw(over("Requests", "requests/s"),
+		started.perSecond("started", document.Dashed, document.Expected),
+		succeeded.perSecond("succeeded", document.Line, document.Success), failed.perSecond("failed", document.Line, document.Failure))
+	return section
+}

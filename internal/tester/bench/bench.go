@@ -1,0 +1,204 @@
+// Package bench runs a plan against live servers: it starts a backend, drives the load, and leaves a run folder.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/inferpace/inferpace/internal/clock/stamp"
+	"github.com/inferpace/inferpace/internal/results/recorder"
+	"github.com/inferpace/inferpace/internal/results/report"
+	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/workload"
+	"github.com/inferpace/inferpace/internal/text/tokenizer"
+	"github.com/inferpace/inferpace/loadtest/plan"
+	"github.com/inferpace/inferpace/loadtest/record"
+	"github.com/inferpace/inferpace/loadtest/summary"
+)
+
+// Options are the parts of a run that its plan does not hold. The zero value tests the plan's URLs in silence.
+type Options struct {
+	// Launch is a backend to start and stop, and Server one that is running already and outlives the run.
+	Launch *Launch
+	Server *Server
+	// Progress is told how the run is going.
+	Progress io.Writer
+	// ResetCache empties the servers' caches before the warm-up.
+	ResetCache bool
+	// Around is called once the whole warm-up has ended, and its stop once the measured part has, however it ended.
+	Around func(ctx context.Context, clients []*target.Client) (stop func(context.Context) error, err error)
+}
+
+// Result is a run on disk.
+type Result struct {
+	Dir     string
+	Summary *summary.Summary
+}
+
+// Run runs a plan. A run that was cut short returns both its partial result and the cause.
+func Run(ctx context.Context, p plan.Plan, opts Options) (*Result, error) {
+	if p = opts.Launch.Fit(p); opts.Server != nil && load.Unset(p) {
+		p.Concurrency = opts.Server.slots
+	}
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
+	if opts.Launch == nil && opts.Server == nil {
+		if err := CheckWithoutBackend(p); err != nil {
+			return nil, err
+		}
+	}
+	r := &run{plan: load.Settle(p), opts: opts, progress: &progress{out: cmp.Or(opts.Progress, io.Discard)}}
+	if load.Unset(p) && p.API == "cog" && len(p.URLs) > 0 {
+		r.progress.say("Cog refuses what it has no slot for, so the concurrency is %d; set --concurrency to its number of slots", r.plan.Concurrency)
+	}
+	if err := r.openPrompts(ctx); err != nil {
+		return nil, err
+	}
+	defer r.source.Close()
+	dir, tidy, err := MakeFolder(r.plan)
+	if err != nil {
+		return nil, err
+	}
+	defer tidy()
+	r.plan.Out = dir
+
+	if err = r.withServer(ctx); r.writer == nil {
+		return nil, err
+	}
+	result, reportErr := summarize(dir)
+	return result, cmp.Or(err, reportErr)
+}
+
+// CheckWithoutBackend refuses the settings that need a backend to be started.
+func CheckWithoutBackend(p plan.Plan) error {
+	const needsBackend = "applies to a backend that is started here; to wait for --url, use --ready-timeout"
+	switch {
+	case len(p.URLs) == 0:
+		return settings.Invalid("url", "is not set, and there is no backend to start")
+	case p.StartTimeout > 0:
+		return settings.Invalid("start_timeout", needsBackend)
+	case p.StopTimeout > 0:
+		return settings.Invalid("stop_timeout", needsBackend)
+	}
+	return nil
+}
+
+// run is one run in the making.
+type run struct {
+	plan      plan.Plan
+	opts      Options
+	progress  *progress
+	tokenizer *tokenizer.Tokenizer
+	source    *workload.Source
+	sender    *sender
+	monitor   *monitor
+	// info is run.json, and writer is set once that file exists.
+	info   record.Run
+	writer *recorder.Writer
+}
+
+// CheckPrompts reads a plan's files as Run does, for a caller that starts the server itself and would rather know first.
+func CheckPrompts(ctx context.Context, p plan.Plan) error {
+	r := &run{plan: load.Settle(p), progress: &progress{out: io.Discard}}
+	if err := r.openPrompts(ctx); err != nil {
+		return err
+	}
+	return r.source.Close()
+}
+
+// openPrompts checks the plan's files, before a server is started or called.
+func (r *run) openPrompts(ctx context.Context) (err error) {
+	if r.tokenizer, err = tokenizer.Load(ctx, r.plan.Tokenizer); err != nil {
+		return err
+	}
+	if r.source, err = workload.Open(ctx, r.plan.Prompts, *r.plan.Seed, r.tokenizer); err != nil {
+		return err
+	}
+	whole := r.plan
+	whole.Shard = plan.Shard{}
+	items, _ := load.Extent(whole)
+	notes, err := r.source.Check(items)
+	// The plan is valid, so only a dataset's own images can change that.
+	if whole.Images = r.source.MostImages(); whole.Images > r.plan.Images && whole.Validate() != nil {
+		err = settings.Invalid("dataset", "has rows with more images than a request on %s takes: use --api openai-chat", whole.API)
+	}
+	if err != nil {
+		return errors.Join(err, r.source.Close())
+	}
+	for _, note := range notes {
+		r.progress.say("%s", note)
+	}
+	return nil
+}
+
+// withServer runs the load, between the start and the stop of its backend if it has one.
+func (r *run) withServer(ctx context.Context) (err error) {
+	if r.opts.Launch != nil {
+		if r.opts.Server, err = r.opts.Launch.Start(ctx, r.plan, r.plan.Out, r.progress.out); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, r.opts.Server.Stop()) }()
+	}
+	var metricsURL string
+	if server := r.opts.Server; server != nil {
+		r.plan, r.info.Backend, metricsURL = server.Aim(r.plan), &server.Info, server.MetricsURL
+	}
+	if r.sender, err = newSender(r.plan, r.tokenizer); err != nil {
+		return err
+	}
+	defer r.sender.close()
+	if err := r.connect(ctx, metricsURL); err != nil {
+		return err
+	}
+	r.info.Plan, r.info.StartedAt, r.info.Clock = r.plan, time.Now(), stamp.Clock()
+	if r.writer, err = recorder.Create(r.plan.Out, r.info); err != nil {
+		return err
+	}
+	err = r.drive(ctx)
+	r.sender.close() // its idle connections may hold every descriptor
+	r.info.Complete = err == nil
+	return cmp.Or(err, writeError(r.writer.Close(r.info)))
+}
+
+func (r *run) connect(ctx context.Context, metricsURL string) (err error) {
+	for _, peer := range r.sender.peers {
+		if proxy := peer.Proxy(); proxy != "" {
+			r.info.Proxy = cmp.Or(r.info.Proxy, proxy)
+			r.progress.say("requests to %s go through the proxy %s; --proxy none turns that off", peer.url, proxy)
+		}
+	}
+	if err := r.sender.connect(ctx); err != nil {
+		return err
+	}
+	r.plan.Model = r.sender.peers[0].model
+	tested := r.sender.peers[:len(r.plan.URLs)]
+	for _, peer := range tested {
+		if r.opts.ResetCache {
+			if err := peer.ResetCache(ctx); err != nil {
+				return err
+			}
+		}
+		r.progress.say("testing %s at %s over %s, with seed %d", cmp.Or(peer.model, "the model"), peer.url, r.plan.API, *r.plan.Seed)
+	}
+	r.monitor, err = newMonitor(ctx, tested, r.plan.MetricsURLs, metricsURL)
+	return err
+}
+
+// summarize builds the report from the folder, as `inferpace report` would.
+func summarize(dir string) (*Result, error) {
+	folder, err := record.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	s, err := report.Write(folder)
+	if s == nil {
+		return nil, err
+	}
+	return &Result{Dir: dir, Summary: s}, err
+}

@@ -1,0 +1,166 @@
+package bench
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/inferpace/inferpace/internal/clock/pacer"
+	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/wire/timings"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+// outcome is what became of a request that was sent.
+type outcome struct {
+	start    time.Time
+	exchange record.Exchange
+	// next is the conversation's next turn, ready to send.
+	next *load.Request
+	// label adds to the record what the machine does not know.
+	label func(*record.Request)
+}
+
+// driver runs a load.Machine on the real clock. Whichever goroutine wakes, the timer's or that of
+// a request that has ended, starts what is due, so that no send waits for a second wake-up.
+type driver struct {
+	// send may call ended as the response ends, ahead of its own slower work, if no turn can follow.
+	send func(ctx context.Context, r *load.Request, ended func(time.Time)) outcome
+	save func(record.Request)
+	// drain holds the measured part back until the whole warm-up has ended.
+	drain bool
+
+	origin  time.Time
+	timer   pacer.Timer
+	running sync.WaitGroup
+	hangUp  context.CancelFunc
+	// warm ends when the measured part can begin, and finished when nothing is in flight or left to send.
+	warm, finished       chan struct{}
+	setWarm, setFinished func()
+
+	mu      sync.Mutex
+	ctx     context.Context // of the requests
+	machine *load.Machine
+	halted  bool
+	tally   tally
+}
+
+// tally counts requests so far. Only inFlight and the warm-up's own fields include the warm-up.
+type tally struct {
+	inFlight, ended, failed, conversations int
+	warmedUp                               int
+	// firstError is that of the first request to fail, warm-up or not.
+	firstError *record.Error
+	// epoch is the start of the measured part, once it is known.
+	epoch time.Time
+}
+
+// start begins the warm-up. The caller must call stop.
+func (d *driver) start(ctx context.Context, machine *load.Machine) {
+	d.machine, d.origin, d.timer = machine, time.Now(), pacer.NewTimer()
+	d.ctx, d.hangUp = context.WithCancel(context.WithoutCancel(ctx))
+	d.warm, d.finished = make(chan struct{}), make(chan struct{})
+	d.setWarm, d.setFinished = sync.OnceFunc(func() { close(d.warm) }), sync.OnceFunc(func() { close(d.finished) })
+	d.running.Go(func() {
+		for awake := true; awake; awake = d.timer.Wait() {
+			d.step(func() {})
+		}
+	})
+}
+
+// begin starts the measured part, not before the given time, and returns its start.
+func (d *driver) begin(notBefore time.Time) (epoch time.Time) {
+	d.step(func() {
+		epoch = d.origin.Add(d.machine.Begin(max(time.Since(d.origin), notBefore.Sub(d.origin))))
+		d.tally.epoch = epoch
+	})
+	return epoch
+}
+
+// stop sends no more, gives the requests in flight a grace to end by themselves, and cancels the rest.
+func (d *driver) stop(grace time.Duration) {
+	d.step(func() { d.halted = true })
+	select {
+	case <-d.finished:
+	case <-time.After(grace):
+	}
+	d.hangUp()
+	d.timer.Close()
+	d.running.Wait()
+}
+
+func (d *driver) warming() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.machine.Warming()
+}
+
+func (d *driver) counts() tally {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.tally
+}
+
+// step makes a change to the machine, and then starts every request that is due.
+func (d *driver) step(change func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	change()
+	for !d.halted {
+		r := d.machine.Next(time.Since(d.origin))
+		if r == nil {
+			break
+		}
+		d.tally.inFlight++
+		d.running.Go(func() { d.fly(r) })
+	}
+	if wake, ok := d.machine.NextWake(); ok && !d.halted {
+		d.timer.Set(d.origin.Add(wake))
+	}
+	if d.machine.Ready() && (!d.drain || !d.machine.Warming()) || d.machine.Done() {
+		d.setWarm()
+	}
+	if d.tally.inFlight == 0 && (d.halted || d.machine.Done()) {
+		d.setFinished()
+	}
+}
+
+func (d *driver) fly(r *load.Request) {
+	// A slot counts as free from the response's end, so that any delay since then shows as send lag.
+	holdsSlot := true
+	out := d.send(d.ctx, r, func(end time.Time) {
+		holdsSlot = false
+		d.step(func() { d.machine.End(end.Sub(d.origin), r, nil) })
+	})
+	start := out.start.Sub(d.origin)
+	var entry record.Request
+	d.step(func() {
+		if holdsSlot {
+			d.machine.End(start+timings.Duration(out.exchange.E2EMS), r, out.next)
+		}
+		entry = d.machine.Record(r, start, out.exchange)
+		d.tally.add(r, out)
+	})
+	if !r.Warmup {
+		out.label(&entry)
+		d.save(entry)
+	}
+}
+
+func (t *tally) add(r *load.Request, out outcome) {
+	t.inFlight--
+	if t.firstError == nil {
+		t.firstError = out.exchange.Error
+	}
+	if r.Warmup {
+		t.warmedUp++
+		return
+	}
+	t.ended++
+	if out.exchange.Outcome == record.Failed {
+		t.failed++
+	}
+	if out.next == nil {
+		t.conversations++
+	}
+}

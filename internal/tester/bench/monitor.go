@@ -1,0 +1,139 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/selfwatch"
+	"github.com/inferpace/inferpace/internal/wire/timings"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+const (
+	sampleEvery = time.Second
+	// scrapeTimeout keeps a slow metrics page from holding up the start or the end of a run.
+	scrapeTimeout = 3 * time.Second
+)
+
+// page is one place to scrape.
+type page struct {
+	peer peer
+	// url is empty for the server's own /metrics.
+	url string
+	// named says that the user asked for it. Any other page is dropped in silence if it does not answer at first.
+	named bool
+	// first is the reading from before the measured part, and failure the last error.
+	first   *record.ServerReading
+	firstAt time.Time
+	failure error
+}
+
+// monitor samples the servers' metrics and the tester's own health during the measured part.
+type monitor struct {
+	pages []*page
+	save  func(record.Sample)
+}
+
+// newMonitor scrapes the named URLs, or else a backend's, or else those of the servers.
+func newMonitor(ctx context.Context, peers []peer, named []string, backendURL string) (*monitor, error) {
+	m := &monitor{}
+	if slices.Contains(named, "none") {
+		return m, nil
+	}
+	for _, url := range named {
+		p := &page{peer: peers[0], url: url, named: true}
+		if _, err := p.read(ctx); errors.As(err, new(*settings.InvalidError)) {
+			return nil, err
+		}
+		m.pages = append(m.pages, p)
+	}
+	if len(named) == 0 {
+		for _, peer := range peers {
+			m.pages = append(m.pages, &page{peer: peer, url: backendURL})
+		}
+	}
+	return m, nil
+}
+
+func (p *page) read(ctx context.Context) (*record.ServerReading, error) {
+	ctx, stop := context.WithTimeout(ctx, scrapeTimeout)
+	defer stop()
+	return p.peer.Scrape(ctx, p.url, p.peer.model)
+}
+
+// readFirst takes the readings that the run's totals count from.
+func (m *monitor) readFirst(ctx context.Context) {
+	var reads sync.WaitGroup
+	for _, p := range m.pages {
+		reads.Go(func() {
+			p.firstAt = time.Now()
+			p.first, p.failure = p.read(ctx)
+		})
+	}
+	reads.Wait()
+	m.pages = slices.DeleteFunc(m.pages, func(p *page) bool { return p.first == nil && !p.named })
+}
+
+// scrape reads every page from time to time until ctx ends, and then once more.
+func (m *monitor) scrape(ctx context.Context, epoch time.Time) {
+	var loops sync.WaitGroup
+	for _, p := range m.pages {
+		if p.first != nil {
+			m.save(record.Sample{AtMS: timings.MS(p.firstAt.Sub(epoch)), Server: p.first})
+		}
+		loops.Go(func() {
+			repeat(ctx, func() {
+				at := time.Since(epoch)
+				if reading, err := p.read(context.WithoutCancel(ctx)); err != nil {
+					p.failure = err
+				} else {
+					m.save(record.Sample{AtMS: timings.MS(at), Server: reading})
+				}
+			})
+		})
+	}
+	loops.Wait()
+}
+
+// watch is scrape for the tester itself.
+func (m *monitor) watch(ctx context.Context, epoch time.Time, counts func() tally, connections func() int) {
+	watch := selfwatch.Start()
+	defer watch.Close()
+	last := time.Now()
+	repeat(ctx, func() {
+		// Over a sliver of time, such as may be left at the end, a share of CPU means nothing.
+		if time.Since(last) >= sampleEvery/4 {
+			last = time.Now()
+			m.save(record.Sample{AtMS: timings.MS(last.Sub(epoch)), Tester: watch.Read(counts().inFlight, connections())})
+		}
+	})
+}
+
+func repeat(ctx context.Context, sample func()) {
+	ticker := time.NewTicker(sampleEvery)
+	defer ticker.Stop()
+	for last := false; !last; sample() {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			last = true
+		}
+	}
+}
+
+// warnings names the pages that the user asked for and that failed.
+func (m *monitor) warnings() (warnings []record.Warning) {
+	for _, p := range m.pages {
+		if p.named && p.failure != nil {
+			warnings = append(warnings, record.Warning{
+				Code: "scrape_failed", Message: fmt.Sprintf("Readings of the server's metrics are missing (%v). Check --metrics-url.", p.failure),
+			})
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,140 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/text/prompt"
+	"github.com/inferpace/inferpace/internal/text/tokenizer"
+	"github.com/inferpace/inferpace/loadtest/plan"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+// sender turns a load's requests into calls on a plan's servers.
+type sender struct {
+	// peers holds the plan's URLs in order, and then its baseline.
+	peers    []peer
+	saveText bool
+	// idPrefix keeps apart the ids of runs that share a seed, since the mock keeps timings by id.
+	idPrefix string
+	// abort ends the run, when a later turn cannot be encoded.
+	abort func(error)
+}
+
+type peer struct {
+	*target.Client
+	url, model string
+}
+
+// prepared is what a load.Request carries until its send time.
+type prepared struct {
+	id    string
+	call  *target.Call
+	ended func(time.Time)
+}
+
+// newSender makes the clients, and calls no server.
+func newSender(p plan.Plan, tok *tokenizer.Tokenizer) (*sender, error) {
+	s := &sender{saveText: p.SaveText, idPrefix: strconv.FormatInt(time.Now().UnixMicro(), 36)}
+	urls := p.URLs
+	if p.BaselineURL != "" {
+		urls = append(slices.Clip(urls), p.BaselineURL)
+	}
+	for i, url := range urls {
+		client, err := target.New(p.Endpoint, url, tok)
+		if err != nil {
+			s.close()
+			if invalid, ok := err.(*settings.InvalidError); ok && invalid.Key == "url" && i == len(p.URLs) { //nolint:errorlint // it is changed in place
+				invalid.Key = "baseline_url"
+			}
+			return nil, err
+		}
+		s.peers = append(s.peers, peer{Client: client, url: client.URL(), model: p.Model})
+	}
+	return s, nil
+}
+
+// connect waits for every server, and asks each for its model.
+func (s *sender) connect(ctx context.Context) error {
+	for i := range s.peers {
+		peer := &s.peers[i]
+		err := peer.WaitReady(ctx)
+		if err == nil {
+			peer.model, err = peer.Model(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// connections is the most that were made to one server, since each server has the whole range of ports.
+func (s *sender) connections() (most int) {
+	for _, peer := range s.peers {
+		most = max(most, peer.Connections())
+	}
+	return most
+}
+
+func (s *sender) close() {
+	for _, peer := range s.peers {
+		peer.Close()
+	}
+}
+
+func (s *sender) prepare(r *load.Request) error {
+	ready := &prepared{id: fmt.Sprintf("%s-%d-%d", s.idPrefix, r.Index, r.Turn)}
+	if r.Warmup {
+		ready.id = fmt.Sprintf("%s-warmup-%d", s.idPrefix, r.Index)
+	}
+	peer := s.peers[r.Target]
+	request := target.Request{ID: ready.id, Model: peer.model, Prompts: []prompt.Prompt{r.Prompt}, CancelAfter: r.CancelAfter}
+	if r.IsLast() {
+		request.OnEnd = func(end time.Time) { ready.ended(end) }
+	}
+	var err error
+	ready.call, err = peer.Prepare(request)
+	r.Prepared = ready
+	return err
+}
+
+func (s *sender) send(ctx context.Context, r *load.Request, ended func(time.Time)) outcome {
+	ready := r.Prepared.(*prepared)
+	ready.ended = ended
+	result := ready.call.Do(ctx)
+	reply := strings.Join(result.Texts, "")
+	next := r.Follow(result.Exchange, load.Reply{Text: reply})
+	if next != nil {
+		if err := s.prepare(next); err != nil {
+			s.abort(err)
+			next = nil
+		}
+	}
+	return outcome{start: result.Start, exchange: result.Exchange, next: next, label: func(entry *record.Request) {
+		entry.ID, entry.URL = ready.id, s.peers[r.Target].url
+		if s.saveText {
+			entry.Prompt, entry.Reply = promptText(r.Prompt), reply
+		}
+	}}
+}
+
+// promptText is a lone message as it is, or a conversation with its roles.
+func promptText(p prompt.Prompt) string {
+	if len(p.Messages) == 1 {
+		return p.Messages[0].Content
+	}
+	var lines []string
+	for _, message := range p.Messages {
+		lines = append(lines, message.Role+": "+message.Content)
+	}
+	return cmp.Or(strings.Join(lines, "\n\n"), string(p.Body))
+}

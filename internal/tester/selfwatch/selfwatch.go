@@ -1,0 +1,103 @@
+// Package selfwatch reads the tester's own health, so that its limits are not blamed on the server.
+package selfwatch
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/inferpace/inferpace/internal/clock/pacer"
+	"github.com/inferpace/inferpace/internal/wire/timings"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+// probeEvery is how often the scheduling lag is probed. It divides no round token interval.
+const probeEvery = 23 * time.Millisecond
+
+// Watch watches this process until it is closed. Read is for one goroutine.
+type Watch struct {
+	timer pacer.Timer
+	done  chan struct{}
+	since time.Time
+	cpu   time.Duration
+
+	mu   sync.Mutex
+	lags []time.Duration
+}
+
+// Start begins the span that the first Read covers.
+func Start() *Watch {
+	w := &Watch{timer: pacer.NewTimer(), done: make(chan struct{}), since: time.Now()}
+	w.cpu, _ = cpuTime()
+	go w.probe()
+	return w
+}
+
+// probe waits as a send does, and notes how late it woke.
+func (w *Watch) probe() {
+	defer close(w.done)
+	for {
+		deadline := time.Now().Add(probeEvery)
+		if w.timer.Set(deadline); !w.timer.Wait() {
+			return
+		}
+		lag := time.Since(deadline)
+		w.mu.Lock()
+		w.lags = append(w.lags, lag)
+		w.mu.Unlock()
+	}
+}
+
+// Read returns the health since the last Read, with inFlight requests open now, and so many connections made to one server so far.
+func (w *Watch) Read(inFlight, connections int) *record.TesterReading {
+	reading := &record.TesterReading{InFlight: inFlight}
+	now := time.Now()
+	span := now.Sub(w.since)
+	if cpu, ok := cpuTime(); ok && span > 0 {
+		reading.CPU = new(min(1, float64(cpu-w.cpu)/float64(span)/float64(runtime.GOMAXPROCS(0))))
+		w.cpu = cpu
+	}
+	w.since = now
+
+	w.mu.Lock()
+	lags := w.lags
+	w.lags = nil
+	w.mu.Unlock()
+	// A probe that has not woken in the whole span is at least this late.
+	reading.LagMS = timings.MS(max(0, span-probeEvery))
+	if len(lags) > 0 {
+		slices.Sort(lags)
+		reading.LagMS = timings.MS(lags[len(lags)/2])
+	}
+
+	// A process can inherit descriptors above its limit.
+	open, limit := descriptors()
+	reading.Descriptors, reading.DescriptorLimit = min(open, limit), limit
+	// The kernel counts the closed connections of every process, and at both ends. No more can be ours than we made.
+	if closed, limit := ports(); limit > 0 {
+		reading.Ports, reading.PortLimit = min(inFlight+closed, connections, limit), limit
+	}
+	return reading
+}
+
+// Close stops the probe.
+func (w *Watch) Close() {
+	w.timer.Close()
+	<-w.done
+}
+
+// ports returns how many ports closed connections still hold, and how many there are. Only Linux tells.
+func ports() (closed, limit int) {
+	sockets, _ := os.ReadFile("/proc/net/sockstat")
+	span, _ := os.ReadFile("/proc/sys/net/ipv4/ip_local_port_range")
+	_, waiting, _ := strings.Cut(string(sockets), " tw ")
+	var low, high int
+	if _, err := fmt.Sscan(string(span)+" "+waiting, &low, &high, &closed); err != nil {
+		return 0, 0
+	}
+	return closed, high - low + 1
+}

@@ -1,0 +1,123 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/tester/workload/datafile"
+	"github.com/inferpace/inferpace/internal/text/prompt"
+	"github.com/inferpace/inferpace/loadtest/plan"
+)
+
+// dataset holds its samples in the order of sending, and starts again after the last.
+type dataset struct {
+	samples              []sample
+	skipped              int
+	hasImages, hasBodies bool
+}
+
+// sample is one row of a dataset.
+type sample struct {
+	turns []turn
+	// body is a whole request to send as it is.
+	body     json.RawMessage
+	pictures []picture
+	// repeated counts the pictures that an earlier sample has too.
+	repeated int
+}
+
+type turn struct {
+	messages []prompt.Message
+	// The length of the reply is given, or is that of the reply in the file.
+	outputTokens int
+	reply        string
+}
+
+func readDataset(ctx context.Context, p plan.Prompts, seed uint64) (*dataset, error) {
+	file, err := datafile.Open(p.Dataset)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	d, mostTurns := &dataset{}, 0
+	parser := sampleParser{plan: p, file: file, folder: filepath.Dir(p.Dataset), pictures: map[string]picture{}}
+	for row, err := range file.RowsOrLines(sampleFields()) {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		s, err := parser.parse(row.Cells)
+		if err != nil {
+			return nil, row.Blame(err)
+		}
+		if len(s.turns) == 0 {
+			d.skipped++
+			continue
+		}
+		d.samples, mostTurns = append(d.samples, s), max(mostTurns, len(s.turns))
+		d.hasImages, d.hasBodies = d.hasImages || len(s.pictures) > 0, d.hasBodies || s.body != nil
+	}
+	switch {
+	case len(d.samples) == 0:
+		return nil, errors.New("has no prompts")
+	case p.Turns > 1 && mostTurns == 1:
+		return nil, errors.New("has no conversation of more than one turn; leave out --turns")
+	case p.Turns > 1 && d.hasImages:
+		return nil, errors.New("has images, which only a request's last message carries; leave out --turns")
+	}
+	d.arrange(p, seed)
+	return d, nil
+}
+
+// arrange shuffles the same way in every run, and lets the seed choose only where to start,
+// so that one run can go on exactly where another ended.
+func (d *dataset) arrange(p plan.Prompts, seed uint64) {
+	count, start := len(d.samples), 0
+	if p.DatasetOrder == "shuffled" {
+		draw.Rand(0, "dataset order", 0).Shuffle(count, func(i, j int) { d.samples[i], d.samples[j] = d.samples[j], d.samples[i] })
+		start = draw.Rand(seed, "dataset start", 0).IntN(count)
+	}
+	start = *cmp.Or(p.DatasetSkip, &start) % count
+	d.samples = slices.Concat(d.samples[start:], d.samples[:start])
+	firstUse := map[uint64]int{}
+	for i, s := range d.samples {
+		for _, p := range s.pictures {
+			if first, used := firstUse[p.id]; !used {
+				firstUse[p.id] = i
+			} else if first < i {
+				d.samples[i].repeated++
+			}
+		}
+	}
+}
+
+// pictures are those of an item's own row, with the number that an earlier item had sent.
+func (d *dataset) pictures(index int) (pictures []picture, repeated int) {
+	s := d.samples[index%len(d.samples)]
+	if index >= len(d.samples) {
+		return s.pictures, len(s.pictures)
+	}
+	return s.pictures, s.repeated
+}
+
+// fromDataset counts tokens only now, since a run may send a small part of a large file.
+// traced is the reply's length in a trace, if one gives the times.
+func (s *Source) fromDataset(index, traced int) []prompt.Prompt {
+	row, outputs := s.dataset.samples[index%len(s.dataset.samples)], s.outputLengths(index)
+	turns := make([]prompt.Prompt, len(row.turns))
+	for i, t := range row.turns {
+		var ids []int
+		for _, message := range t.messages {
+			ids = append(ids, s.tok.Encode(message.Content)...)
+		}
+		turns[i] = prompt.Prompt{
+			Messages: slices.Clone(t.messages), Body: row.body, IDs: ids, InputTokens: len(ids),
+			OutputTokens: outputs(cmp.Or(traced, t.outputTokens, len(s.tok.Encode(t.reply)))),
+		}
+	}
+	return turns
+}

@@ -1,0 +1,198 @@
+// Package workload decides what each request of a plan carries, and for a trace, when it arrives.
+package workload
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/text/prompt"
+	"github.com/inferpace/inferpace/internal/text/prose"
+	"github.com/inferpace/inferpace/internal/text/tokenizer"
+	"github.com/inferpace/inferpace/loadtest/plan"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+// Item is one request, or one conversation.
+type Item struct {
+	// Turns holds each turn's new messages. The caller puts the conversation so far before them.
+	Turns []prompt.Prompt
+	// At is when a trace's request arrives, from the trace's start, with the speed applied.
+	At time.Duration
+	// Asked describes the first turn.
+	Asked record.Asked
+	// ImageIDs are those of the first turn's images, equal for equal images.
+	ImageIDs []uint64
+}
+
+// Source hands out the items of a plan. It is safe for concurrent use.
+type Source struct {
+	plan    plan.Prompts
+	seed    uint64
+	tok     *tokenizer.Tokenizer
+	writer  *prose.Writer
+	dataset *dataset
+	trace   *trace
+	images  images
+	mosaic  *mosaic
+}
+
+// Open checks the whole of every file that a valid plan names.
+func Open(ctx context.Context, p plan.Prompts, seed uint64, tok *tokenizer.Tokenizer) (*Source, error) {
+	writer, err := prose.New(tok)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{plan: p, seed: seed, tok: tok, writer: writer}
+	if err := s.openFiles(ctx, maxKeptBytes); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// openFiles keeps at most keptBytes of a trace in memory.
+func (s *Source) openFiles(ctx context.Context, keptBytes int) (err error) {
+	p, seed := s.plan, s.seed
+	if p.Dataset != "" {
+		if s.dataset, err = readDataset(ctx, p, seed); err != nil {
+			return blame(ctx, "dataset", p.Dataset, err)
+		}
+	}
+	if s.images, err = openImages(ctx, p, seed, s.dataset); err != nil {
+		return err
+	}
+	if s.hasImages() {
+		s.mosaic = newMosaic(p.ImageSize)
+	}
+	if p.Trace != "" {
+		if s.trace, err = openTrace(ctx, p, keptBytes); err != nil {
+			return blame(ctx, "trace", p.Trace, err)
+		}
+	}
+	return nil
+}
+
+func (s *Source) hasImages() bool {
+	return s.plan.Images > 0 || s.dataset != nil && s.dataset.hasImages
+}
+
+// blame puts an error down to a file, unless the user interrupted its reading.
+func blame(ctx context.Context, key, path string, err error) error {
+	return cmp.Or(ctx.Err(), settings.Invalid(key, "%s: %w", path, err))
+}
+
+// Item is a function of the plan, the seed and index alone, so shards can take every Nth.
+// It returns io.EOF after a trace's end. A long trace is read fastest in rising order.
+func (s *Source) Item(index int) (Item, error) {
+	item, pictures, err := s.outline(index)
+	if err != nil {
+		return Item{}, err
+	}
+	return s.render(item, pictures)
+}
+
+// Sketch is Item for a simulation: it has token ids and image ids, and may lack text and pixels.
+func (s *Source) Sketch(index int) (Item, error) {
+	item, _, err := s.outline(index)
+	return item, err
+}
+
+// Warmup returns a synthetic item that shares no prompt, prefix or image with another, nor with a measured one.
+func (s *Source) Warmup(index int) (Item, error) {
+	seed := draw.Seed(s.seed, "warm-up", uint64(index))
+	p := s.plan
+	p.Turns, p.PrefixTokens, p.ImageRepeat = 1, 0, nil
+	// A dataset with images of its own needs the vision encoder warm too.
+	if s.hasImages() {
+		p.Images = max(p.Images, 1)
+	}
+	apart := Source{plan: p, seed: seed, tok: s.tok, writer: s.writer, mosaic: s.mosaic, images: images{plan: p, seed: seed}}
+	return apart.Item(0)
+}
+
+// MostImages is the largest number of images in a request.
+func (s *Source) MostImages() int {
+	most := s.plan.Images
+	if most == 0 && s.dataset != nil {
+		for _, row := range s.dataset.samples {
+			most = max(most, len(row.pictures))
+		}
+	}
+	return most
+}
+
+// Check refuses a run of this many items, on all shards together, if the files cannot supply it as planned.
+// Pass 0 if the number is not known. The notes tell the user how the files were read, and what will repeat.
+func (s *Source) Check(items int) (notes []string, err error) {
+	if s.trace != nil {
+		items = min(cmp.Or(items, s.trace.length), s.trace.length)
+		notes = append(notes, s.trace.notes...)
+	}
+	if s.dataset != nil {
+		if s.dataset.skipped > 0 {
+			notes = append(notes, fmt.Sprintf("conversations in which the user says nothing are left out: %d", s.dataset.skipped))
+		}
+		if count := len(s.dataset.samples); items > count {
+			notes = append(notes, fmt.Sprintf("the dataset's prompts repeat after %d of %d, which a prefix cache will find", count, items))
+		}
+	}
+	imageNotes, err := s.images.check(items)
+	return append(notes, imageNotes...), err
+}
+
+// Close releases a trace that is being streamed.
+func (s *Source) Close() error {
+	if s.trace != nil {
+		s.trace.close()
+	}
+	return nil
+}
+
+// outline decides all of an item but the text of synthetic prompts and the bytes of images.
+func (s *Source) outline(index int) (item Item, pictures []picture, err error) {
+	var row arrival
+	if s.trace != nil {
+		if row, item.At, err = s.trace.arrival(index); err != nil {
+			return Item{}, nil, err
+		}
+	}
+	switch {
+	case s.dataset != nil:
+		item.Turns = s.fromDataset(index, int(row.output))
+		pictures, item.Asked.RepeatedImages = s.dataset.pictures(index)
+	case s.trace != nil:
+		item.Turns, item.Asked = s.fromTrace(index, row)
+	default:
+		item.Turns, item.Asked = s.synthetic(index)
+	}
+	if s.plan.Images > 0 {
+		if pictures, item.Asked.RepeatedImages, err = s.images.of(index); err != nil {
+			return Item{}, nil, err
+		}
+	}
+	for _, p := range pictures {
+		item.ImageIDs = append(item.ImageIDs, p.id)
+	}
+	first := item.Turns[0]
+	item.Asked.InputTokens, item.Asked.OutputTokens, item.Asked.Images = first.InputTokens, first.OutputTokens, len(pictures)
+	return item, pictures, nil
+}
+
+func (s *Source) render(item Item, pictures []picture) (Item, error) {
+	for i, turn := range item.Turns {
+		if turn.Messages == nil {
+			item.Turns[i].Messages = []prompt.Message{{Role: "user", Content: s.tok.Decode(turn.IDs)}}
+		}
+	}
+	for _, p := range pictures {
+		image, err := p.load(s.mosaic)
+		if err != nil {
+			return Item{}, err
+		}
+		item.Turns[0].Images = append(item.Turns[0].Images, image)
+	}
+	return item, nil
+}
