@@ -13,7 +13,7 @@ import (
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
-// These tests run on the real clock, so they assert order, counts and lower bounds. Exact times are tested in internal/tester/load.
+// These tests run on the real clock, so they assert order, counts and lower bounds. Exact times are tested in internal/tester/schedule.
 
 func TestEveryAPIGivesThreeClocks(t *testing.T) {
 	onAPIs(t, mockAPIs(), func(t *testing.T, api string) {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/inferpace/inferpace/internal/calibrate"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/text/printable"
 )
@@ -71,7 +71,7 @@ func calibrateArgs(cmd *cobra.Command, args []string) error {
 func (a *app) showCalibration(c *calibrate.Calibration, asJSON bool) error {
 	show := c.Document().Terminal
 	if asJSON {
-		show = document.JSON(c)
+		show = render.JSON(c)
 	}
 	if err := show(a.stdout); err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
 	"github.com/inferpace/inferpace/internal/results/compare"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -53,7 +53,7 @@ The exit code is 0 whatever the verdict, unless --fail-on-regression is given.`,
 		}
 		show := result.Document().Terminal
 		if *asJSON {
-			show = document.JSON(result)
+			show = render.JSON(result)
 		}
 		if err := cmp.Or(result.Save(out), show(a.stdout)); err != nil {
 			return err

@@ -7,9 +7,9 @@ import (
 
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/bench"
-	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/tester/profile"
-	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -34,11 +34,11 @@ func (a *app) profileRun(options profile.Options, p plan.Plan, run *bench.Option
 	if len(p.URLs) > 1 {
 		return settings.Invalid("profile", "traces one server: give one --url")
 	}
-	profiler, err := newProfiler(options, p.API, tracedLoad(load.Settle(p)), run.Launch)
+	profiler, err := newProfiler(options, p.API, tracedLoad(schedule.Settle(p)), run.Launch)
 	if err != nil {
 		return err
 	}
-	run.Around = func(ctx context.Context, clients []*target.Client) (func(context.Context) error, error) {
+	run.Around = func(ctx context.Context, clients []*client.Client) (func(context.Context) error, error) {
 		session, err := profiler.Start(ctx, clients[0])
 		return func(ctx context.Context) error {
 			trace, err := session.Stop(ctx)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/calibrate"
 	"github.com/inferpace/inferpace/internal/results/analysis"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/text/printable"
@@ -158,8 +158,8 @@ func openRuns(paths []string) (folders []*record.Folder, err error) {
 
 // conclude says where the page is, if it could be written, and turns a verdict into an exit code.
 func (a *app) conclude(out string, passed bool) error {
-	if holds(out, document.PageFile) {
-		fmt.Fprintln(a.stderr, "report:", printable.Text(filepath.Join(out, document.PageFile)))
+	if holds(out, render.PageFile) {
+		fmt.Fprintln(a.stderr, "report:", printable.Text(filepath.Join(out, render.PageFile)))
 	}
 	if !passed {
 		return errReported

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/bench"
@@ -108,14 +108,14 @@ func (c *Calibration) withMock(ctx context.Context, s Settings, p plan.Plan, pro
 func (c *Calibration) finish(err error) (*Calibration, error) {
 	c.Partial = err != nil
 	return c, cmp.Or(err,
-		document.Save(c.Dir, File, document.JSON(c)),
-		document.Save(c.Dir, document.PageFile, c.Document().Page),
+		render.Save(c.Dir, File, render.JSON(c)),
+		render.Save(c.Dir, render.PageFile, c.Document().Page),
 	)
 }
 
 // Document puts the calibration into words.
-func (c *Calibration) Document() *document.Document {
-	d := &document.Document{
+func (c *Calibration) Document() *render.Document {
+	d := &render.Document{
 		Title: "Calibration", Context: []string{c.Platform, "CPUs: " + strconv.Itoa(c.CPUs)}, Notes: c.Notes, Warnings: c.Warnings,
 	}
 	if c.Tester != nil {

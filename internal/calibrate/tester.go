@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/bench"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -138,9 +138,9 @@ func judge(s *summary.Summary, concurrency int, folder string, toleranceMS float
 	case tester == nil || mock == nil:
 		step.Reason = "no request brought the mock's timings"
 	case *mock > max(toleranceMS, *tester):
-		step.Reason = "the mock ran " + document.Number(*mock) + " ms late"
+		step.Reason = "the mock ran " + render.Number(*mock) + " ms late"
 	case *tester > toleranceMS:
-		step.Reason = "the tester added " + document.Number(*tester) + " ms"
+		step.Reason = "the tester added " + render.Number(*tester) + " ms"
 	case slices.ContainsFunc(s.Warnings, func(w summary.Message) bool { return w.Code == "client_saturated" }):
 		step.Reason = "the tester was saturated"
 	case s.Load.PeakConcurrency < concurrency:

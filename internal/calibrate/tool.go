@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/bench"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -93,7 +93,7 @@ func nothingServed(program string, unfinished int, dir string) error {
 func (c *Calibration) assess(program string, log mockLog, results []result) {
 	c.Tool = &Tool{Program: program, Served: truthOf(log.requests), Unfinished: log.unfinished, Comparisons: []Comparison{}}
 	if late := distribution(log.requests, lateness).Quantile(0.99); late > c.ToleranceMS {
-		c.note("server_late", "The mock ran "+document.Number(late)+" ms behind its schedule at p99, so this machine was busy. "+
+		c.note("server_late", "The mock ran "+render.Number(late)+" ms behind its schedule at p99, so this machine was busy. "+
 			"The true figures are what it did, not what it planned.")
 	}
 	if len(results) == 0 {

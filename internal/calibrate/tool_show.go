@@ -6,58 +6,58 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
-func (t *Tool) describe(d *document.Document, toleranceMS float64) {
+func (t *Tool) describe(d *render.Document, toleranceMS float64) {
 	d.Context = append([]string{t.Program + " on the mock"}, d.Context...)
-	d.Sections = []document.Section{t.servedSection()}
+	d.Sections = []render.Section{t.servedSection()}
 	for i, c := range t.Comparisons {
 		title := fmt.Sprintf("What %s reported, in %s", strings.TrimSpace(c.Tool+" "+c.Version), filepath.Base(c.File))
 		if len(t.Comparisons) > 1 {
 			title += fmt.Sprintf(" (benchmark %d of %d)", i+1, len(t.Comparisons))
 		}
-		d.Sections = append(d.Sections, document.Section{Title: title, Table: c.table(toleranceMS)})
+		d.Sections = append(d.Sections, render.Section{Title: title, Table: c.table(toleranceMS)})
 	}
 	d.Verdict = t.verdict(toleranceMS)
 }
 
-func (t *Tool) servedSection() document.Section {
-	table := &document.Table{Columns: []document.Column{{Text: true}}}
+func (t *Tool) servedSection() render.Section {
+	table := &render.Table{Columns: []render.Column{{Text: true}}}
 	for _, title := range []string{"min", "mean", "p50", "p90", "p99", "max"} {
-		table.Columns = append(table.Columns, document.Column{Title: title})
+		table.Columns = append(table.Columns, render.Column{Title: title})
 	}
 	row := func(name string, f *summary.Figure) {
-		if n := document.Number; f != nil {
+		if n := render.Number; f != nil {
 			table.Add(label(name), n(f.Min), n(f.Mean), n(f.P50), n(f.P90), n(f.P99), n(f.Max))
 		}
 	}
 	row("ttft_ms", t.Served.TTFTMS)
 	row("tpot_ms", t.Served.TPOTMS)
 	row("e2e_ms", t.Served.E2EMS)
-	requests := []string{document.Count(t.Served.Requests) + " served"}
+	requests := []string{render.Count(t.Served.Requests) + " served"}
 	if t.Unfinished > 0 {
-		requests = append(requests, document.Count(t.Unfinished)+" more refused, failed or cancelled")
+		requests = append(requests, render.Count(t.Unfinished)+" more refused, failed or cancelled")
 	}
-	return document.Section{Title: "What the server did, over all requests", Table: table, Facts: []document.Fact{
+	return render.Section{Title: "What the server did, over all requests", Table: table, Facts: []render.Fact{
 		{Label: "Requests", Phrases: requests},
 		{Label: "Output", Phrases: []string{
-			document.Count(t.Served.OutputTokens) + " tokens", document.Maybe(document.Rough, t.Served.OutputTokensPerS) + " tokens/s",
+			render.Count(t.Served.OutputTokens) + " tokens", render.Maybe(render.Rough, t.Served.OutputTokensPerS) + " tokens/s",
 		}},
 	}}
 }
 
-func (c Comparison) table(toleranceMS float64) *document.Table {
-	table := &document.Table{Columns: []document.Column{{Text: true}, {Text: true}, {Title: "reported"}, {Title: "true"}, {Title: "error"}}}
+func (c Comparison) table(toleranceMS float64) *render.Table {
+	table := &render.Table{Columns: []render.Column{{Text: true}, {Text: true}, {Title: "reported"}, {Title: "true"}, {Title: "error"}}}
 	for _, f := range c.Figures {
-		format := document.Number
+		format := render.Number
 		if f.Name == "output_tokens" {
-			format = document.Rough
+			format = render.Rough
 		}
-		table.Add(label(f.Name), f.Statistic, format(f.Reported), document.Maybe(format, f.True), document.Maybe(document.Signed(format), f.Error))
+		table.Add(label(f.Name), f.Statistic, format(f.Reported), render.Maybe(format, f.True), render.Maybe(render.Signed(format), f.Error))
 		if f.offMS() > toleranceMS {
-			table.Mark(document.Bad)
+			table.Mark(render.Bad)
 		}
 	}
 	return table
@@ -78,7 +78,7 @@ func (f Figure) offMS() float64 {
 	return math.Abs(*f.Error)
 }
 
-func (t *Tool) verdict(toleranceMS float64) document.Verdict {
+func (t *Tool) verdict(toleranceMS float64) render.Verdict {
 	var worst Figure
 	for _, c := range t.Comparisons {
 		for _, f := range c.Figures {
@@ -88,12 +88,12 @@ func (t *Tool) verdict(toleranceMS float64) document.Verdict {
 		}
 	}
 	if worst.Error == nil {
-		return document.Verdict{Tone: document.Quiet, Word: "Served", Reason: "Set the server's figures beside those that " + t.Program + " reported."}
+		return render.Verdict{Tone: render.Quiet, Word: "Served", Reason: "Set the server's figures beside those that " + t.Program + " reported."}
 	}
 	reason := fmt.Sprintf("The largest error in a latency is %s ms, in %s %s, against a tolerance of %g ms.",
-		document.Signed(document.Number)(*worst.Error), strings.TrimSuffix(label(worst.Name), " ms"), worst.Statistic, toleranceMS)
+		render.Signed(render.Number)(*worst.Error), strings.TrimSuffix(label(worst.Name), " ms"), worst.Statistic, toleranceMS)
 	if worst.offMS() > toleranceMS {
-		return document.Verdict{Tone: document.Bad, Word: "Untrusted", Reason: reason}
+		return render.Verdict{Tone: render.Bad, Word: "Untrusted", Reason: reason}
 	}
-	return document.Verdict{Tone: document.Good, Word: "Trusted", Reason: reason}
+	return render.Verdict{Tone: render.Good, Word: "Trusted", Reason: reason}
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
@@ -209,7 +209,7 @@ func FuzzResults(f *testing.F) {
 			t.Fatal(err)
 		}
 		c := assessed(log, parseResults("result.json", data)...)
-		if err := errors.Join(document.JSON(c)(io.Discard), c.Document().Terminal(io.Discard)); err != nil {
+		if err := errors.Join(render.JSON(c)(io.Discard), c.Document().Terminal(io.Discard)); err != nil {
 			t.Fatal(err)
 		}
 	})

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 )
@@ -88,7 +88,7 @@ func (p Prompts) validateLengths() error {
 		settings.Between("output_tokens", *cmp.Or(p.OutputTokens, new(1)), 1, prompt.MaxTokens),
 		settings.Between("input_spread", p.InputSpread, 0, maxSpread),
 		settings.Between("output_spread", p.OutputSpread, 0, maxSpread),
-		settings.OneOf("length_distribution", cmp.Or(p.LengthDistribution, "normal"), draw.Distributions()...),
+		settings.OneOf("length_distribution", cmp.Or(p.LengthDistribution, "normal"), random.Distributions()...),
 		settings.NotNegative("prefix_tokens", p.PrefixTokens),
 		settings.Positive("prefixes", p.Prefixes),
 		settings.Between("turns", p.Turns, 1, maxTurns),

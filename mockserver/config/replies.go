@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 )
 
@@ -64,7 +64,7 @@ func (r Replies) validate() error {
 	return cmp.Or(
 		settings.NotNegative("reply_tokens", r.ReplyTokens),
 		settings.Between("reply_spread", r.ReplySpread, 0, 10),
-		settings.OneOf("reply_distribution", r.ReplyDistribution, draw.Distributions()...),
+		settings.OneOf("reply_distribution", r.ReplyDistribution, random.Distributions()...),
 		settings.NotNegative("reasoning_tokens", r.ReasoningTokens),
 		settings.Between("embedding_dimensions", r.EmbeddingDimensions, 1, 1<<16),
 	)

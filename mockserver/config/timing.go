@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 )
 
@@ -80,7 +80,7 @@ func (t Timing) validateLatency() error {
 		settings.Between("image_tokens", t.ImageTokens, 0, mostTokens),
 		settings.Between("ttft_jitter", t.TTFTJitter, 0, widestJitter),
 		settings.Between("itl_jitter", t.ITLJitter, 0, widestJitter),
-		settings.OneOf("jitter_distribution", t.JitterDistribution, draw.Distributions()...),
+		settings.OneOf("jitter_distribution", t.JitterDistribution, random.Distributions()...),
 	)
 }
 

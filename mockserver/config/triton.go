@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 )
 
@@ -36,7 +36,7 @@ func (t Triton) validate() error {
 		settings.OneOf("policy", t.Policy, "any", "decoupled", "one-to-one"),
 		settings.Between("bls_latency", t.BLSLatency, 0, time.Hour),
 		settings.Between("bls_jitter", t.BLSJitter, 0, 10),
-		settings.OneOf("bls_distribution", t.BLSDistribution, draw.Distributions()...),
+		settings.OneOf("bls_distribution", t.BLSDistribution, random.Distributions()...),
 		settings.Positive("max_stream_requests", t.MaxStreamRequests),
 	)
 }

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -13,9 +13,9 @@ func HashBlocks(ids []int, media []uint64, salt string, timing config.Timing) []
 		return nil
 	}
 	blocks := make([]uint64, 0, (len(ids)+len(media)*timing.ImageTokens)/timing.BlockSize)
-	hash, filled := draw.Hash(salt), 0
+	hash, filled := random.Hash(salt), 0
 	add := func(token uint64) {
-		hash = draw.Seed(hash, "", token)
+		hash = random.Seed(hash, "", token)
 		if filled++; filled == timing.BlockSize {
 			blocks, filled = append(blocks, hash), 0
 		}

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -75,7 +75,7 @@ func TestANewRateHoldsFromTheNextToken(t *testing.T) {
 
 func TestJitterHasTheConfiguredMeanAndSpread(t *testing.T) {
 	for _, batching := range []bool{false, true} {
-		for _, distribution := range draw.Distributions() {
+		for _, distribution := range random.Distributions() {
 			r := newRig(t, func(c *config.Timing) {
 				c.Batching, c.JitterDistribution, c.TTFTJitter, c.ITLJitter = batching, distribution, 0.1, 0.2
 			})
@@ -126,7 +126,7 @@ func TestEachPacedTokenIsAStep(t *testing.T) {
 
 func TestTokensAllocateNothing(t *testing.T) {
 	for _, batching := range []bool{false, true} {
-		for _, distribution := range draw.Distributions() {
+		for _, distribution := range random.Distributions() {
 			r := newRig(t, func(c *config.Timing) {
 				c.Batching, c.PrefixCache, c.ITLJitter, c.JitterDistribution = batching, true, 0.1, distribution
 			})

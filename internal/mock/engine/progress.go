@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 )
 
 // phase is where a sequence stands. It also says what the sequence's deadline means.
@@ -63,7 +63,7 @@ func (s *Sequence) finalLength() int { return s.PromptTokens + s.OutputTokens }
 // rand is made on first use, so that an exact schedule pays nothing for it.
 func (s *Sequence) rand() *rand.Rand {
 	if s.source == nil {
-		s.source = draw.Rand(s.Seed, "timing", 0)
+		s.source = random.Rand(s.Seed, "timing", 0)
 	}
 	return s.source
 }
@@ -73,5 +73,5 @@ func (e *Engine) jitter(s *Sequence, spread float64) float64 {
 	if spread == 0 {
 		return 1
 	}
-	return draw.Factor(s.rand(), e.timing.JitterDistribution, spread)
+	return random.Factor(s.rand(), e.timing.JitterDistribution, spread)
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -24,7 +24,7 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 func redraw(r *rand.Rand, c *config.Timing) {
 	c.TPS, c.TTFT = pick(r, 30.0, 100, 700), pick(r, nil, new(0*ms), new(25*ms))
 	c.PrefillTokenTime, c.ImageTime = pick(r, 0, ms/3), pick(r, 0, 4*ms)
-	c.TTFTJitter, c.ITLJitter, c.JitterDistribution = pick(r, 0, 0.5), pick(r, 0, 0.5), pick(r, draw.Distributions()...)
+	c.TTFTJitter, c.ITLJitter, c.JitterDistribution = pick(r, 0, 0.5), pick(r, 0, 0.5), pick(r, random.Distributions()...)
 	c.MaxNumSeqs, c.MaxQueue, c.QueueTimeout = pick(r, 0, 1, 5), pick(r, nil, nil, new(0), new(3)), pick(r, 0, 0, 80*ms)
 	c.PrefixCache, c.PrefixCacheBlocks, c.ImageCacheSize = pick(r, false, true, true), pick(r, 0, 5), pick(r, 0, 2)
 	c.Batching, c.DecodeSeqTime, c.BatchDelay = pick(r, false, true, true), pick(r, 0, ms), pick(r, 0, 3*ms)
@@ -33,13 +33,13 @@ func redraw(r *rand.Rand, c *config.Timing) {
 
 // runTrial calls Advance at each wake-up if eager, and otherwise only before it acts.
 func runTrial(t *testing.T, seed uint64, eager bool) *trial {
-	random := draw.Rand(seed, "trial", 0)
-	tr := &trial{random: random, cancelled: map[*Sequence]bool{}, rig: newRig(t, func(c *config.Timing) {
-		c.BlockSize, c.KVBlocks = 4, pick(random, 0, 14, 40)
-		redraw(random, c)
+	source := random.Rand(seed, "trial", 0)
+	tr := &trial{random: source, cancelled: map[*Sequence]bool{}, rig: newRig(t, func(c *config.Timing) {
+		c.BlockSize, c.KVBlocks = 4, pick(source, 0, 14, 40)
+		redraw(source, c)
 	})}
 	for range 60 {
-		next := tr.now + pick(random, 0, ms, 30*ms)
+		next := tr.now + pick(source, 0, ms, 30*ms)
 		for wake, ok := tr.NextWake(); eager && ok && wake < next; wake, ok = tr.NextWake() {
 			tr.until(max(tr.now, wake))
 			tr.checkBooks()

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -55,7 +55,7 @@ func (s *Set) hits(i int, n uint64) bool {
 	case f.Every > 0:
 		return n%uint64(f.Every) == 0
 	case f.Probability != nil:
-		return draw.Rand(s.seed, "fault "+strconv.Itoa(i), n).Float64() < *f.Probability
+		return random.Rand(s.seed, "fault "+strconv.Itoa(i), n).Float64() < *f.Probability
 	}
 	return true
 }

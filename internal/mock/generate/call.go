@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/mock/history"
+	"github.com/inferpace/inferpace/internal/mock/journal"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
 )
 
@@ -112,11 +112,11 @@ func (c *Call) Refuse(err error) error {
 	c.Body = nil
 	c.ensureID()
 	c.share.release()
-	c.book(history.Request{Error: err.Error()}, metrics.Refused)
+	c.book(journal.Request{Error: err.Error()}, metrics.Refused)
 	return err
 }
 
-func (c *Call) book(entry history.Request, outcome metrics.Outcome) {
+func (c *Call) book(entry journal.Request, outcome metrics.Outcome) {
 	s := c.service
 	entry.ID, entry.API, entry.Model, entry.Arrived = c.ID, c.api, c.model, c.Arrived
 	entry.Header, entry.Outcome = c.header, string(outcome)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/mock/fault"
-	"github.com/inferpace/inferpace/internal/mock/history"
+	"github.com/inferpace/inferpace/internal/mock/journal"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
 	"github.com/inferpace/inferpace/internal/mock/reply"
 	"github.com/inferpace/inferpace/internal/wire/timings"
@@ -25,7 +25,7 @@ func (j *Job) Refuse(err error) error {
 // It runs before the end of the body is flushed, so a client that has its reply finds it counted.
 func (j *Job) finish(err error) error {
 	defer j.leave()
-	entry := history.Request{Faults: j.faults.Kinds()}
+	entry := journal.Request{Faults: j.faults.Kinds()}
 	if err != nil {
 		j.lane.cancel(j)
 		entry.Error = err.Error()

@@ -15,7 +15,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/engine"
 	"github.com/inferpace/inferpace/internal/mock/fault"
-	"github.com/inferpace/inferpace/internal/mock/history"
+	"github.com/inferpace/inferpace/internal/mock/journal"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
@@ -28,7 +28,7 @@ type Service struct {
 	tokenizer *tokenizer.Tokenizer
 	registry  *prometheus.Registry
 	metrics   *metrics.Server
-	history   *history.Log
+	history   *journal.Log
 	lanes     []*lane
 
 	updating sync.Mutex
@@ -57,7 +57,7 @@ func New(ctx context.Context, cfg config.Config, log *slog.Logger) (*Service, er
 		return nil, settings.Blame("tokenizer", err)
 	}
 	s := &Service{
-		log: log, tokenizer: tok, registry: prometheus.NewRegistry(), history: history.New(),
+		log: log, tokenizer: tok, registry: prometheus.NewRegistry(), history: journal.New(),
 		capacity: newCapacity(cfg.Limits),
 		readyAt:  time.Now().Add(cfg.StartupDelay),
 	}
@@ -138,7 +138,7 @@ func (s *Service) Log() *slog.Logger { return s.log }
 func (s *Service) Registry() *prometheus.Registry { return s.registry }
 
 // History returns the recent requests.
-func (s *Service) History() *history.Log { return s.history }
+func (s *Service) History() *journal.Log { return s.history }
 
 // Models returns each served model, with its name filled in.
 func (s *Service) Models() []config.Model {

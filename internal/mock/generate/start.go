@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/engine"
 	"github.com/inferpace/inferpace/internal/mock/fault"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -167,14 +167,14 @@ func (b *builder) addPrompt(index int) error {
 		said = b.service.tokenizer.Decode(ids)
 	}
 	for _, id := range ids {
-		seed = draw.Seed(seed, "", uint64(id))
+		seed = random.Seed(seed, "", uint64(id))
 	}
 	b.tokens += b.N * len(ids)
 	for n := range b.N {
 		// A reply stops one token past the limit, so that one far beyond it is refused as quickly.
 		room := min(window-length, max(b.limits.MaxRequestTokens-b.tokens, 0)+1)
 		answer, err := b.model.composer.Compose(reply.Input{
-			Spec: p.Reply, Seed: draw.Seed(seed, "reply", uint64(n)),
+			Spec: p.Reply, Seed: random.Seed(seed, "reply", uint64(n)),
 			Said: said, Tokens: b.Request.Pacing.Tokens, Room: room, Choices: len(b.runs),
 		})
 		if err != nil {
@@ -214,7 +214,7 @@ func (b *builder) addChoice(choice Choice, promptIDs []int) {
 	*r = run{job: b.Job, index: index, maxTokens: p.Reply.MaxTokens, sequence: engine.Sequence{
 		Owner:        r,
 		Arrival:      b.lane.loop.Offset(b.Arrived),
-		Seed:         draw.Seed(draw.Seed(b.seed, "request", b.number), "choice", uint64(index)),
+		Seed:         random.Seed(random.Seed(b.seed, "request", b.number), "choice", uint64(index)),
 		PromptTokens: choice.PromptTokens,
 		Images:       p.Media,
 		OutputTokens: len(choice.IDs),

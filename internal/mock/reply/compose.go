@@ -6,8 +6,8 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/schema"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/text/prose"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 	"github.com/inferpace/inferpace/mockserver/config"
@@ -66,7 +66,7 @@ func (c *Composer) Compose(in Input) (Reply, error) {
 	if len(in.Tools) > maxTools {
 		return Reply{}, fmt.Errorf("a request may offer %d tools, not %d", maxTools, len(in.Tools))
 	}
-	d := draft{Composer: c, in: in, rand: draw.Rand(in.Seed, "reply", in.Spec.Seed)}
+	d := draft{Composer: c, in: in, rand: random.Rand(in.Seed, "reply", in.Spec.Seed)}
 	d.limit = min(cmp.Or(in.MaxTokens, math.MaxInt32), cmp.Or(in.Room, math.MaxInt32))
 	if err := d.write(); err != nil {
 		return Reply{}, err
@@ -141,7 +141,7 @@ func (d *draft) naturalLength() int {
 	case d.in.Tokens > 0:
 		return d.in.Tokens
 	case d.settings.ReplyTokens > 0:
-		factor := draw.Factor(d.rand, d.settings.ReplyDistribution, d.settings.ReplySpread)
+		factor := random.Factor(d.rand, d.settings.ReplyDistribution, d.settings.ReplySpread)
 		return int(max(1, min(math.MaxInt32, math.Round(float64(d.settings.ReplyTokens)*factor))))
 	case d.in.MaxTokens > 0:
 		return math.MaxInt

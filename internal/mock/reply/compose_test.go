@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -78,7 +78,7 @@ func TestLengthAndFinish(t *testing.T) {
 
 func TestLengthsFollowTheDistribution(t *testing.T) {
 	model := models(t)
-	for _, distribution := range draw.Distributions() {
+	for _, distribution := range random.Distributions() {
 		composer := model(config.Replies{ReplyTokens: 40, ReplySpread: 0.2, ReplyDistribution: distribution})
 		lengths := make([]float64, 1000)
 		for i := range lengths {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 )
 
 const jsonGrammar = `
@@ -25,7 +25,7 @@ func TestASentenceFitsItsGrammar(t *testing.T) {
 		"root ::= n | n \"+\" root\nn ::= [0-9]\nidle ::= n": regexp.MustCompile(`^\d(\+\d)*$`).MatchString,
 	} {
 		for seed := range uint64(50) {
-			if text, err := (Maker{Rand: draw.Rand(seed, "", 0)}).Sentence(grammar); err != nil || !fits(text) {
+			if text, err := (Maker{Rand: random.Rand(seed, "", 0)}).Sentence(grammar); err != nil || !fits(text) {
 				t.Fatalf("%s\ngave %q, %v", grammar, text, err)
 			}
 		}
@@ -42,7 +42,7 @@ func TestABadGrammarNamesItsFault(t *testing.T) {
 		`root ::= "a" root`: errNoFit.Error(),
 		`root ::= a{999} a ::= b{999} b ::= "b"{999}`: errTooCostly.Error(),
 	} {
-		if _, err := (Maker{Rand: draw.Rand(0, "", 0)}).Sentence(grammar); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := (Maker{Rand: random.Rand(0, "", 0)}).Sentence(grammar); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", grammar, err, want)
 		}
 	}
@@ -52,7 +52,7 @@ func FuzzSentence(f *testing.F) {
 	f.Add(jsonGrammar)
 	f.Add(`root ::= root root | "a"+? [^a]`)
 	f.Fuzz(func(t *testing.T, grammar string) {
-		if text, err := (Maker{Rand: draw.Rand(0, "", 0)}).Sentence(grammar); err != nil && text != "" {
+		if text, err := (Maker{Rand: random.Rand(0, "", 0)}).Sentence(grammar); err != nil && text != "" {
 			t.Errorf("both %q and %v", text, err)
 		}
 	})

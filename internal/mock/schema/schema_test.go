@@ -11,10 +11,10 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 )
 
-func seeded(seed int) *rand.Rand { return draw.Rand(1, "test", uint64(seed)) }
+func seeded(seed int) *rand.Rand { return random.Rand(1, "test", uint64(seed)) }
 
 func maker(seed int) Maker { return Maker{Rand: seeded(seed)} }
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/results/analysis"
 	"github.com/inferpace/inferpace/internal/results/runtest"
 	"github.com/inferpace/inferpace/loadtest/record"
@@ -14,7 +14,7 @@ import (
 // waves is a run in which the requests of a wave share nearly all of their noise, as in one GPU batch.
 func waves(seed uint64, count int, ttftMS, noise float64) *runtest.Run {
 	const size = 16
-	r, run, start := draw.Rand(seed, "waves", 0), runtest.New(), 0.0
+	r, run, start := random.Rand(seed, "waves", 0), runtest.New(), 0.0
 	for range count {
 		shared := ttftMS * (1 + noise*r.NormFloat64())
 		for range size {

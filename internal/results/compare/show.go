@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/summary"
@@ -20,26 +20,26 @@ func (c *Comparison) Save(dir string) error {
 	page, tests := c.Document(), c.Document()
 	page.Sections = append(page.Sections, c.charts(), report.TermsSection())
 	for _, f := range c.Figures {
-		tests.Checks = append(tests.Checks, document.Check{Passed: !f.Regression, Condition: f.label(), Found: f.change() + ", " + f.words()})
+		tests.Checks = append(tests.Checks, render.Check{Passed: !f.Regression, Condition: f.label(), Found: f.change() + ", " + f.words()})
 	}
 	return cmp.Or(
-		document.Save(dir, "compare.json", document.JSON(c)), document.Save(dir, document.PageFile, page.Page),
-		document.Save(dir, "summary.md", c.Document().Markdown), document.Save(dir, "junit.xml", tests.JUnit),
+		render.Save(dir, "compare.json", render.JSON(c)), render.Save(dir, render.PageFile, page.Page),
+		render.Save(dir, "summary.md", c.Document().Markdown), render.Save(dir, "junit.xml", tests.JUnit),
 	)
 }
 
 // Document puts the comparison into words.
-func (c *Comparison) Document() *document.Document {
-	return &document.Document{
+func (c *Comparison) Document() *render.Document {
+	return &render.Document{
 		Title: "B against A", Context: []string{"A: " + c.A.Dir, "B: " + c.B.Dir},
 		Verdict: c.verdict(), Warnings: c.warnings(), Headlines: c.headlines(),
-		Sections: []document.Section{c.table(), c.plans(), {Title: "The runs", Untitled: true, Facts: []document.Fact{c.A.fact("A"), c.B.fact("B")}}},
+		Sections: []render.Section{c.table(), c.plans(), {Title: "The runs", Untitled: true, Facts: []render.Fact{c.A.fact("A"), c.B.fact("B")}}},
 	}
 }
 
-func (s Side) fact(name string) document.Fact {
-	requests := fmt.Sprintf("%s of %s succeeded", document.Count(s.Summary.Requests.Succeeded), document.Count(s.Summary.Requests.Sent))
-	return document.Fact{Label: name, Phrases: slices.Concat([]string{s.Summary.Run.Model}, report.Context(s.Summary), []string{requests}, s.server)}
+func (s Side) fact(name string) render.Fact {
+	requests := fmt.Sprintf("%s of %s succeeded", render.Count(s.Summary.Requests.Succeeded), render.Count(s.Summary.Requests.Sent))
+	return render.Fact{Label: name, Phrases: slices.Concat([]string{s.Summary.Run.Model}, report.Context(s.Summary), []string{requests}, s.server)}
 }
 
 // labels lists the figures that pass a test.
@@ -56,25 +56,25 @@ func (c *Comparison) unresolved() string {
 	return c.labels(func(f Figure) bool { return f.Outcome == WithinNoise && math.Abs(*f.Difference) > c.tolerance(f) })
 }
 
-func (c *Comparison) verdict() document.Verdict {
+func (c *Comparison) verdict() render.Verdict {
 	having := func(outcome Outcome) string { return c.labels(func(f Figure) bool { return f.Outcome == outcome }) }
 	switch missed := c.labels(func(f Figure) bool { return f.Regression && f.Outcome == Unmeasured }); {
 	case having(Worse) != "":
-		return document.Verdict{Tone: document.Bad, Word: "Regression", Reason: "B is worse in " + having(Worse) + "."}
+		return render.Verdict{Tone: render.Bad, Word: "Regression", Reason: "B is worse in " + having(Worse) + "."}
 	case missed != "":
-		return document.Verdict{Tone: document.Bad, Word: "Regression", Reason: "Not measured in both runs: " + missed + "."}
+		return render.Verdict{Tone: render.Bad, Word: "Regression", Reason: "Not measured in both runs: " + missed + "."}
 	case c.A.Summary.Requests.Succeeded == 0:
-		return document.Verdict{Tone: document.Doubt, Word: "Uncertain", Reason: "No request of A succeeded, so there is little to compare."}
+		return render.Verdict{Tone: render.Doubt, Word: "Uncertain", Reason: "No request of A succeeded, so there is little to compare."}
 	case having(Uncertain) != "":
-		return document.Verdict{Tone: document.Doubt, Word: "Uncertain", Reason: "B differs in " + having(Uncertain) +
+		return render.Verdict{Tone: render.Doubt, Word: "Uncertain", Reason: "B differs in " + having(Uncertain) +
 			", but the runs are too short to tell that from noise. " + runLonger}
 	case having(Better) != "":
-		return document.Verdict{Tone: document.Good, Word: "Better", Reason: "B is better in " + having(Better) + ", and worse in nothing."}
+		return render.Verdict{Tone: render.Good, Word: "Better", Reason: "B is better in " + having(Better) + ", and worse in nothing."}
 	case c.unresolved() != "":
-		return document.Verdict{Tone: document.Good, Word: "No change", Reason: "Every difference is within noise or within the tolerance, " +
+		return render.Verdict{Tone: render.Good, Word: "No change", Reason: "Every difference is within noise or within the tolerance, " +
 			"but noise could hide a real one in " + c.unresolved() + ". Longer runs would tell."}
 	default:
-		return document.Verdict{Tone: document.Good, Word: "No change", Reason: "Every difference is within noise or within the tolerance."}
+		return render.Verdict{Tone: render.Good, Word: "No change", Reason: "Every difference is within noise or within the tolerance."}
 	}
 }
 
@@ -100,64 +100,64 @@ func (c *Comparison) warnings() []summary.Message {
 	return warnings
 }
 
-func (c *Comparison) headlines() []document.Headline {
-	var lines []document.Headline
+func (c *Comparison) headlines() []render.Headline {
+	var lines []render.Headline
 	for _, f := range c.where(func(f Figure) bool { return f.Difference != nil }) {
 		if label, ok := map[string]string{
 			"client.ttft.p50": "Median TTFT", "client.tpot.p50": "Median TPOT", "client.e2e.p50": "Median e2e", "throughput.output_tokens_per_s": "Throughput",
 		}[f.Name]; ok {
-			detail := fmt.Sprintf("%s → %s %s, %s", document.Rough(*f.A), document.Rough(*f.B), cmp.Or(f.Unit, "tokens/s"), f.words())
-			lines = append(lines, document.Headline{Label: label, Value: f.change(), Detail: detail, Tone: f.tone()})
+			detail := fmt.Sprintf("%s → %s %s, %s", render.Rough(*f.A), render.Rough(*f.B), cmp.Or(f.Unit, "tokens/s"), f.words())
+			lines = append(lines, render.Headline{Label: label, Value: f.change(), Detail: detail, Tone: f.tone()})
 		}
 	}
 	return lines
 }
 
-func (c *Comparison) table() document.Section {
+func (c *Comparison) table() render.Section {
 	const changeColumn = 3
-	t := &document.Table{Columns: []document.Column{
-		{Text: true}, {Title: "A"}, {Title: "B"}, {Title: "change"}, {Title: "B - A, " + document.Percent(confidence) + " interval"}, {Title: "B is"},
+	t := &render.Table{Columns: []render.Column{
+		{Text: true}, {Title: "A"}, {Title: "B"}, {Title: "change"}, {Title: "B - A, " + render.Percent(confidence) + " interval"}, {Title: "B is"},
 	}}
 	for _, f := range c.Figures {
-		format, difference := document.Number, document.Absent
+		format, difference := render.Number, render.Absent
 		if f.Unit == gate.Share {
-			format = document.Percent
+			format = render.Percent
 		}
 		if f.Difference != nil {
-			difference = document.Signed(format)(*f.Difference)
+			difference = render.Signed(format)(*f.Difference)
 		}
 		if f.Interval != nil {
 			difference += " ± " + format(f.Interval[1]-*f.Difference)
 		}
-		t.Add(strings.TrimSuffix(f.label()+" "+f.Unit, gate.Share), document.Maybe(format, f.A), document.Maybe(format, f.B), f.change(), difference, f.words())
+		t.Add(strings.TrimSuffix(f.label()+" "+f.Unit, gate.Share), render.Maybe(format, f.A), render.Maybe(format, f.B), f.change(), difference, f.words())
 		t.Mark(f.tone(), changeColumn)
 	}
-	note := fmt.Sprintf("A difference counts if its interval leaves out zero, and it passes %s of A and %g ms.", document.Percent(c.Tolerance), c.MinDifferenceMS)
-	return document.Section{Title: "Differences", Untitled: true, Table: t, Note: note + " " + c.queueNote()}
+	note := fmt.Sprintf("A difference counts if its interval leaves out zero, and it passes %s of A and %g ms.", render.Percent(c.Tolerance), c.MinDifferenceMS)
+	return render.Section{Title: "Differences", Untitled: true, Table: t, Note: note + " " + c.queueNote()}
 }
 
 func (c *Comparison) queueNote() string {
 	return cmp.Or(report.QueueNote(c.A.Summary), report.QueueNote(c.B.Summary))
 }
 
-func (c *Comparison) plans() document.Section {
-	t := &document.Table{Columns: []document.Column{{Title: "setting", Text: true}, {Title: "A", Text: true}, {Title: "B", Text: true}}}
+func (c *Comparison) plans() render.Section {
+	t := &render.Table{Columns: []render.Column{{Title: "setting", Text: true}, {Title: "A", Text: true}, {Title: "B", Text: true}}}
 	for _, d := range c.PlanDifferences {
-		t.Add(d.Key, cmp.Or(d.A, document.Absent), cmp.Or(d.B, document.Absent))
+		t.Add(d.Key, cmp.Or(d.A, render.Absent), cmp.Or(d.B, render.Absent))
 	}
-	return document.Section{Title: "The plans differ", Table: t}
+	return render.Section{Title: "The plans differ", Table: t}
 }
 
-func (c *Comparison) charts() document.Section {
-	section := document.Section{Title: "Percentiles"}
+func (c *Comparison) charts() render.Section {
+	section := render.Section{Title: "Percentiles"}
 	for _, m := range [][2]string{{"TTFT", "client.ttft"}, {"e2e", "client.e2e"}, {"TPOT", "client.tpot"}, {"ITL", "client.itl"}, {"e2e overhead", "overhead.e2e"}} {
 		chart := report.PercentileChart(m[0])
 		if m[1] == "overhead.e2e" {
 			chart.Note = c.queueNote()
 		}
 		section.Draw(chart,
-			report.Percentiles("A", document.Dashed, document.Expected, c.A.batches.Distribution(m[1])),
-			report.Percentiles("B", document.Line, document.Client, c.B.batches.Distribution(m[1])))
+			report.Percentiles("A", render.Dashed, render.Expected, c.A.batches.Distribution(m[1])),
+			report.Percentiles("B", render.Line, render.Client, c.B.batches.Distribution(m[1])))
 	}
 	return section
 }
@@ -170,20 +170,20 @@ func (f Figure) words() string { return strings.ReplaceAll(string(f.Outcome), "_
 
 func (f Figure) change() string {
 	if f.Difference == nil || *f.A == 0 {
-		return document.Absent
+		return render.Absent
 	}
-	return document.Change(*f.Difference / math.Abs(*f.A))
+	return render.Change(*f.Difference / math.Abs(*f.A))
 }
 
-func (f Figure) tone() document.Tone {
+func (f Figure) tone() render.Tone {
 	switch {
 	case f.Outcome == Uncertain:
-		return document.Doubt
+		return render.Doubt
 	case f.Regression:
-		return document.Bad
+		return render.Bad
 	case f.Outcome == Better:
-		return document.Good
+		return render.Good
 	default:
-		return document.Quiet
+		return render.Quiet
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
@@ -16,12 +16,12 @@ type limits struct{ failures, urls int }
 func screenLimits() limits { return limits{failures: 6, urls: 12} }
 
 // breakdowns are the tables that only some runs have.
-func breakdowns(s *summary.Summary, most limits) []document.Section {
+func breakdowns(s *summary.Summary, most limits) []render.Section {
 	var sides []summary.Part
 	if b := s.Baseline; b != nil {
 		sides = []summary.Part{{Name: "stack", Results: s.Results}, {Name: "direct", Results: b.Results}}
 	}
-	return []document.Section{
+	return []render.Section{
 		partsSection("Through the stack, and direct", "", sides),
 		urlsSection(s, most.urls),
 		partsSection("By stage", "", s.Stages),
@@ -29,32 +29,32 @@ func breakdowns(s *summary.Summary, most limits) []document.Section {
 	}
 }
 
-func urlsSection(s *summary.Summary, limit int) document.Section {
+func urlsSection(s *summary.Summary, limit int) render.Section {
 	section := partsSection("By URL", "", s.URLs[:min(limit, len(s.URLs))])
 	if s.Simulated {
 		section.Title = "By replica"
 	}
 	if len(s.URLs) > limit {
-		section.Note = strings.TrimSpace(section.Note + " " + document.Count(len(s.URLs)-limit) + " more are in summary.json.")
+		section.Note = strings.TrimSpace(section.Note + " " + render.Count(len(s.URLs)-limit) + " more are in summary.json.")
 	}
 	return section
 }
 
 // partsSection has a row for each part, and the overhead if any part has one.
-func partsSection(title, heading string, parts []summary.Part) document.Section {
-	section := document.Section{Title: title, Table: &document.Table{Columns: []document.Column{
+func partsSection(title, heading string, parts []summary.Part) render.Section {
+	section := render.Section{Title: title, Table: &render.Table{Columns: []render.Column{
 		{Title: heading, Text: true}, {Title: "sent"}, {Title: "failed"}, {Title: "req/s"}, {Title: "tok/s"},
 		{Group: "TTFT ms", Title: "p50"}, {Group: "TTFT ms", Title: "p99"}, {Group: "TPOT", Title: "p50"},
 		{Group: "e2e ms", Title: "p50"}, {Group: "e2e ms", Title: "p99"},
 	}}}
 	overhead := slices.ContainsFunc(parts, func(p summary.Part) bool { return p.Overhead.E2EMS != nil })
 	if overhead {
-		section.Table.Columns = append(section.Table.Columns, document.Column{Group: "overhead", Title: "e2e p50"})
+		section.Table.Columns = append(section.Table.Columns, render.Column{Group: "overhead", Title: "e2e p50"})
 	}
-	rough := func(value *float64) string { return document.Maybe(document.Rough, value) }
+	rough := func(value *float64) string { return render.Maybe(render.Rough, value) }
 	for _, p := range parts {
 		row := []string{
-			p.Name, document.Count(p.Requests.Sent), document.Count(p.Requests.Failed),
+			p.Name, render.Count(p.Requests.Sent), render.Count(p.Requests.Failed),
 			rough(p.Throughput.RequestsPerS), rough(p.Throughput.OutputTokensPerS),
 			rough(statistic(p.Client.TTFTMS, "p50")), rough(statistic(p.Client.TTFTMS, "p99")), rough(statistic(p.Client.TPOTMS, "p50")),
 			rough(statistic(p.Client.E2EMS, "p50")), rough(statistic(p.Client.E2EMS, "p99")),
@@ -70,8 +70,8 @@ func partsSection(title, heading string, parts []summary.Part) document.Section 
 	return section
 }
 
-func failuresSection(failures []summary.Failure, limit int) document.Section {
-	section := document.Section{Title: "Errors", Table: &document.Table{Columns: []document.Column{
+func failuresSection(failures []summary.Failure, limit int) render.Section {
+	section := render.Section{Title: "Errors", Table: &render.Table{Columns: []render.Column{
 		{Title: "count"}, {Title: "kind", Text: true}, {Title: "message", Text: true},
 	}}}
 	for _, f := range failures[:min(limit, len(failures))] {
@@ -79,7 +79,7 @@ func failuresSection(failures []summary.Failure, limit int) document.Section {
 		if f.Status != 0 && !strings.HasPrefix(f.Message, strconv.Itoa(f.Status)) {
 			kind += fmt.Sprint(" ", f.Status)
 		}
-		section.Table.Add(document.Count(f.Count), kind, f.Message)
+		section.Table.Add(render.Count(f.Count), kind, f.Message)
 	}
 	if len(failures) > limit {
 		section.Note = fmt.Sprintf("%d more are in summary.json and report.html.", len(failures)-limit)

@@ -3,7 +3,7 @@ package report
 import (
 	"slices"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
@@ -19,7 +19,7 @@ func clockRows() []string {
 }
 
 // clocksSection sets the clocks side by side. A clock or a row with nothing to show is left out.
-func clocksSection(s *summary.Summary) document.Section {
+func clocksSection(s *summary.Summary) render.Section {
 	e, v, c, o := s.Expected, s.Server, s.Client, s.Overhead
 	if v.QueueMS != nil && v.QueueMS.Max < 1 {
 		e.QueueMS, v.QueueMS = nil, nil
@@ -35,10 +35,10 @@ func clocksSection(s *summary.Summary) document.Section {
 		{"overhead", brief, []*summary.Figure{nil, o.TTFTMS, nil, nil, nil, o.E2EMS, nil}},
 	}, func(c clock) bool { return !slices.ContainsFunc(c.figures, measured) })
 
-	table := &document.Table{Columns: []document.Column{{Text: true}}}
+	table := &render.Table{Columns: []render.Column{{Text: true}}}
 	for _, clock := range clocks {
 		for _, name := range clock.statistics {
-			table.Columns = append(table.Columns, document.Column{Group: clock.name, Title: name})
+			table.Columns = append(table.Columns, render.Column{Group: clock.name, Title: name})
 		}
 	}
 	for i, label := range clockRows() {
@@ -51,7 +51,7 @@ func clocksSection(s *summary.Summary) document.Section {
 		}
 		table.Add(row...)
 	}
-	return document.Section{Title: "Latency on each clock", Untitled: true, Table: table, Note: QueueNote(s)}
+	return render.Section{Title: "Latency on each clock", Untitled: true, Table: table, Note: QueueNote(s)}
 }
 
 func measured(f *summary.Figure) bool { return f != nil }
@@ -60,7 +60,7 @@ func measured(f *summary.Figure) bool { return f != nil }
 func statistics(f *summary.Figure, names ...string) []string {
 	texts := make([]string, len(names))
 	for i, name := range names {
-		texts[i] = document.Maybe(document.Number, statistic(f, name))
+		texts[i] = render.Maybe(render.Number, statistic(f, name))
 	}
 	return texts
 }

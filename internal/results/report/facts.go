@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
@@ -22,18 +22,18 @@ func (p *phrases) add(sentence string, format func(float64) string, value *float
 
 func (p *phrases) count(sentence string, n int) {
 	if n > 0 {
-		*p = append(*p, fmt.Sprintf(sentence, document.Count(n)))
+		*p = append(*p, fmt.Sprintf(sentence, render.Count(n)))
 	}
 }
 
 func (p *phrases) spread(name string, f *summary.Figure) {
 	if f != nil {
-		*p = append(*p, strings.TrimSpace(fmt.Sprintf("%s p50 %s, p99 %s ms", name, document.Rough(f.P50), document.Rough(f.P99))))
+		*p = append(*p, strings.TrimSpace(fmt.Sprintf("%s p50 %s, p99 %s ms", name, render.Rough(f.P50), render.Rough(f.P99))))
 	}
 }
 
-func factsSection(s *summary.Summary) document.Section {
-	facts := []document.Fact{
+func factsSection(s *summary.Summary) render.Section {
+	facts := []render.Fact{
 		{Label: "Requests", Phrases: requestFacts(s)},
 		{Label: "Throughput", Phrases: throughputFacts(s.Throughput)},
 		{Label: "Plateau", Phrases: plateauFacts(s.Plateau)},
@@ -46,23 +46,23 @@ func factsSection(s *summary.Summary) document.Section {
 		{Label: "Images", Phrases: repeatFacts(s.Images, "%s of images repeated")},
 		{Label: "Prefixes", Phrases: repeatFacts(s.Prefixes, "%s of prompt tokens repeated")},
 	}
-	facts = slices.DeleteFunc(slices.Concat(facts, scrapedFacts(s.Scraped)), func(f document.Fact) bool { return len(f.Phrases) == 0 })
-	return document.Section{Title: "The run", Untitled: true, Facts: facts}
+	facts = slices.DeleteFunc(slices.Concat(facts, scrapedFacts(s.Scraped)), func(f render.Fact) bool { return len(f.Phrases) == 0 })
+	return render.Section{Title: "The run", Untitled: true, Facts: facts}
 }
 
 func requestFacts(s *summary.Summary) phrases {
-	p := phrases{document.Count(s.Requests.Sent) + " sent", document.Count(s.Requests.Succeeded) + " succeeded"}
+	p := phrases{render.Count(s.Requests.Sent) + " sent", render.Count(s.Requests.Succeeded) + " succeeded"}
 	if s.Requests.Failed > 0 {
-		p.add(document.Count(s.Requests.Failed)+" failed (%s)", document.Percent, s.Requests.ErrorRate)
+		p.add(render.Count(s.Requests.Failed)+" failed (%s)", render.Percent, s.Requests.ErrorRate)
 	}
 	p.count("%s cancelled", s.Requests.Cancelled)
-	p.add("in %s s", document.Rough, s.DurationS)
+	p.add("in %s s", render.Rough, s.DurationS)
 	return p
 }
 
 func throughputFacts(t summary.Throughput) (p phrases) {
-	p.add("%s requests/s", document.Rough, t.RequestsPerS)
-	p.add("%s output tokens/s", document.Rough, t.OutputTokensPerS)
+	p.add("%s requests/s", render.Rough, t.RequestsPerS)
+	p.add("%s output tokens/s", render.Rough, t.OutputTokensPerS)
 	return p
 }
 
@@ -71,25 +71,25 @@ func plateauFacts(plateau *summary.Plateau) phrases {
 		return nil
 	}
 	p := throughputFacts(plateau.Throughput)
-	p.add("over %s s, without ramp and drain", document.Rough, &plateau.DurationS)
+	p.add("over %s s, without ramp and drain", render.Rough, &plateau.DurationS)
 	return p
 }
 
 func goodputFacts(g *summary.Goodput) (p phrases) {
 	if g != nil {
-		p.add("%s requests/s", document.Rough, &g.RequestsPerS)
-		p = append(p, document.Percent(g.Share)+" met "+strings.Join(g.Limits, " and "))
+		p.add("%s requests/s", render.Rough, &g.RequestsPerS)
+		p = append(p, render.Percent(g.Share)+" met "+strings.Join(g.Limits, " and "))
 	}
 	return p
 }
 
 func loadFacts(s *summary.Summary) (p phrases) {
 	if s.Load.MeanConcurrency != nil {
-		p.add("concurrency "+document.Count(s.Load.PeakConcurrency)+" at peak, %s mean", document.Rough, s.Load.MeanConcurrency)
+		p.add("concurrency "+render.Count(s.Load.PeakConcurrency)+" at peak, %s mean", render.Rough, s.Load.MeanConcurrency)
 	}
 	// Under any other load the server sets the rate, and a first burst would distort it.
 	if s.Run.OpenLoop {
-		p.add("%s sent/s", document.Rough, s.Load.SentPerS)
+		p.add("%s sent/s", render.Rough, s.Load.SentPerS)
 	}
 	if lag := s.Client.SendLagMS; !s.Simulated || lag != nil && lag.P99 >= 1 {
 		p.spread("send lag", lag)
@@ -105,17 +105,17 @@ func tokenFacts(s *summary.Summary) (p phrases) {
 	if n == 0 {
 		return nil
 	}
-	lengths := document.Rough(float64(t.Output)/n) + " out"
+	lengths := render.Rough(float64(t.Output)/n) + " out"
 	if t.Input > 0 {
 		drift := ""
 		if t.InputDrift != nil && *t.InputDrift != 0 {
-			drift = fmt.Sprintf(" (%s on the plan)", document.Signed(document.Rough)(*t.InputDrift))
+			drift = fmt.Sprintf(" (%s on the plan)", render.Signed(render.Rough)(*t.InputDrift))
 		}
-		lengths = document.Rough(float64(t.Input)/n) + " in" + drift + ", " + lengths
+		lengths = render.Rough(float64(t.Input)/n) + " in" + drift + ", " + lengths
 	}
 	p = phrases{lengths + " per request", "counted by " + strings.Join(slices.Sorted(maps.Keys(t.Sources)), " and ")}
-	p.add("%s cached", document.Percent, t.CachedShare)
-	p.add("%s per verify step", document.Rough, t.PerVerifyStep)
+	p.add("%s cached", render.Percent, t.CachedShare)
+	p.add("%s per verify step", render.Rough, t.PerVerifyStep)
 	return p
 }
 
@@ -123,7 +123,7 @@ func tokenFacts(s *summary.Summary) (p phrases) {
 type part struct {
 	name   string
 	ms     *float64
-	colour document.Colour
+	colour render.Colour
 }
 
 // splitParts lists the measured parts of the time split, in the order in which a request passes them.
@@ -140,20 +140,20 @@ func splitParts(s *summary.Summary) []part {
 		prefill = "queue and prefill"
 	}
 	parts := []part{
-		{"send lag", &t.SendLagMS, document.Expected}, {"connect", t.ConnectMS, document.Overhead}, {stack, &t.StackMS, document.Overhead},
+		{"send lag", &t.SendLagMS, render.Expected}, {"connect", t.ConnectMS, render.Overhead}, {stack, &t.StackMS, render.Overhead},
 	}
 	if t.DecodeMS == nil {
-		parts = append(parts, part{"server", &t.ServerMS, document.Server})
+		parts = append(parts, part{"server", &t.ServerMS, render.Server})
 	} else {
 		parts = append(parts,
-			part{"queue", t.QueueMS, document.Server}, part{prefill, t.PrefillMS, document.Server}, part{"decode", t.DecodeMS, document.Server})
+			part{"queue", t.QueueMS, render.Server}, part{prefill, t.PrefillMS, render.Server}, part{"decode", t.DecodeMS, render.Server})
 	}
 	return slices.DeleteFunc(parts, func(p part) bool { return p.ms == nil })
 }
 
 func splitFacts(s *summary.Summary) (p phrases) {
 	for _, part := range splitParts(s) {
-		p.add(part.name+" %s", document.Rough, part.ms)
+		p.add(part.name+" %s", render.Rough, part.ms)
 	}
 	if len(p) > 0 {
 		p[len(p)-1] += " ms"
@@ -163,7 +163,7 @@ func splitFacts(s *summary.Summary) (p phrases) {
 
 func tokenDelayFacts(f *summary.Figure) (p phrases) {
 	p.spread("from the mock's write to its arrival,", f)
-	p.add("at most %s ms", document.Rough, statistic(f, "max"))
+	p.add("at most %s ms", render.Rough, statistic(f, "max"))
 	return p
 }
 
@@ -171,8 +171,8 @@ func baselineFacts(b *summary.Baseline) (p phrases) {
 	if b == nil {
 		return nil
 	}
-	p.add("%s ms to TTFT", document.Signed(document.Number), b.AddedTTFTMS)
-	p.add("%s ms to e2e", document.Signed(document.Number), b.AddedE2EMS)
+	p.add("%s ms to TTFT", render.Signed(render.Number), b.AddedTTFTMS)
+	p.add("%s ms to e2e", render.Signed(render.Number), b.AddedE2EMS)
 	if len(p) > 0 {
 		p = append(p, "medians, beside the direct URL's")
 	}
@@ -183,42 +183,42 @@ func repeatFacts(r *summary.Repeats, planned string) (p phrases) {
 	if r == nil {
 		return nil
 	}
-	p.add(planned, document.Percent, &r.PlannedShare)
-	if p.add("server's hit rate %s", document.Percent, r.HitRate); r.HitRate == nil {
+	p.add(planned, render.Percent, &r.PlannedShare)
+	if p.add("server's hit rate %s", render.Percent, r.HitRate); r.HitRate == nil {
 		p = append(p, "server's hit rate unknown")
 	}
 	var ttft phrases
-	ttft.add("%s ms when first sent", document.Rough, statistic(r.FirstTTFTMS, "p50"))
-	ttft.add("%s ms when repeated", document.Rough, statistic(r.RepeatedTTFTMS, "p50"))
+	ttft.add("%s ms when first sent", render.Rough, statistic(r.FirstTTFTMS, "p50"))
+	ttft.add("%s ms when repeated", render.Rough, statistic(r.RepeatedTTFTMS, "p50"))
 	if len(ttft) > 0 {
 		p = append(p, "TTFT p50 "+strings.Join(ttft, ", "))
 	}
 	return p
 }
 
-func scrapedFacts(scrapes []summary.Scrape) (facts []document.Fact) {
+func scrapedFacts(scrapes []summary.Scrape) (facts []render.Fact) {
 	for _, s := range scrapes[:min(len(scrapes), maxServers)] {
 		var means, state phrases
-		means.add("queue %s", document.Rough, s.MeanQueueMS)
-		means.add("TTFT %s", document.Rough, s.MeanTTFTMS)
-		means.add("ITL %s", document.Rough, s.MeanITLMS)
-		means.add("e2e %s", document.Rough, s.MeanE2EMS)
+		means.add("queue %s", render.Rough, s.MeanQueueMS)
+		means.add("TTFT %s", render.Rough, s.MeanTTFTMS)
+		means.add("ITL %s", render.Rough, s.MeanITLMS)
+		means.add("e2e %s", render.Rough, s.MeanE2EMS)
 		if len(means) > 0 {
 			state = phrases{"per-run means: " + strings.Join(means, ", ") + " ms"}
 		}
 		// Samples can miss a short run, so a peak of zero says nothing.
-		state.add("peak %s running", document.Rough, aboveZero(s.PeakRunning))
-		state.add("peak %s waiting", document.Rough, aboveZero(s.PeakWaiting))
-		state.add("peak KV use %s", document.Percent, aboveZero(s.PeakKVUsage))
-		state.add("prefix hits %s", document.Percent, s.PrefixHitRate)
-		state.add("image hits %s", document.Percent, s.ImageHitRate)
+		state.add("peak %s running", render.Rough, aboveZero(s.PeakRunning))
+		state.add("peak %s waiting", render.Rough, aboveZero(s.PeakWaiting))
+		state.add("peak KV use %s", render.Percent, aboveZero(s.PeakKVUsage))
+		state.add("prefix hits %s", render.Percent, s.PrefixHitRate)
+		state.add("image hits %s", render.Percent, s.ImageHitRate)
 		if len(scrapes) > 1 && len(state) > 0 {
 			state = append(phrases{s.URL}, state...)
 		}
-		facts = append(facts, document.Fact{Label: "/metrics", Phrases: state})
+		facts = append(facts, render.Fact{Label: "/metrics", Phrases: state})
 	}
 	if len(scrapes) > maxServers {
-		facts = append(facts, document.Fact{Phrases: phrases{document.Count(len(scrapes)-maxServers) + " more servers are in summary.json"}})
+		facts = append(facts, render.Fact{Phrases: phrases{render.Count(len(scrapes)-maxServers) + " more servers are in summary.json"}})
 	}
 	return facts
 }

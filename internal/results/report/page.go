@@ -5,26 +5,26 @@ import (
 	"slices"
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
 // runPage is the terminal's document, with charts and every figure added.
-func runPage(a *analysis.Analysis) *document.Document {
+func runPage(a *analysis.Analysis) *render.Document {
 	s := a.Summary
 	d := runDocument(s)
 	d.Context = append(d.Context, s.Run.StartedAt.Format("2 Jan 2006 15:04 MST"))
 	d.Headlines = headlines(s)
 	facts := factsSection(s)
 	if server := Server(a); server != nil {
-		ready := "ready after " + document.Rough(a.Folders()[0].Run.Backend.StartupMS/1e3) + " s"
-		facts.Facts = append(facts.Facts, document.Fact{Label: "Server", Phrases: append(server, ready)})
+		ready := "ready after " + render.Rough(a.Folders()[0].Run.Backend.StartupMS/1e3) + " s"
+		facts.Facts = append(facts.Facts, render.Fact{Label: "Server", Phrases: append(server, ready)})
 	}
 	d.Sections = slices.Concat(
-		[]document.Section{clocksSection(s), splitSection(s)},
+		[]render.Section{clocksSection(s), splitSection(s)},
 		breakdowns(s, limits{failures: len(s.Failures), urls: 256}),
-		[]document.Section{
+		[]render.Section{
 			requestCharts(a), facts, loadCharts(a), percentileCharts(a), serverCharts(a),
 			testerCharts(a), everyFigure(s), planSection(a), TermsSection(),
 		},
@@ -32,12 +32,12 @@ func runPage(a *analysis.Analysis) *document.Document {
 	return d
 }
 
-func headlines(s *summary.Summary) []document.Headline {
-	var lines []document.Headline
+func headlines(s *summary.Summary) []render.Headline {
+	var lines []render.Headline
 	median := func(label string, f *summary.Figure) {
 		if f != nil {
-			lines = append(lines, document.Headline{
-				Label: label, Value: document.Rough(f.P50), Unit: "ms", Detail: "median; p99 " + document.Rough(f.P99) + " ms",
+			lines = append(lines, render.Headline{
+				Label: label, Value: render.Rough(f.P50), Unit: "ms", Detail: "median; p99 " + render.Rough(f.P99) + " ms",
 			})
 		}
 	}
@@ -50,50 +50,50 @@ func headlines(s *summary.Summary) []document.Headline {
 		median("Overhead and queue", s.Overhead.E2EMS)
 	}
 	if t := s.Throughput; t.OutputTokensPerS != nil {
-		lines = append(lines, document.Headline{
-			Label: "Throughput", Value: document.Rough(*t.OutputTokensPerS), Unit: "tokens/s", Detail: document.Rough(*t.RequestsPerS) + " requests/s",
+		lines = append(lines, render.Headline{
+			Label: "Throughput", Value: render.Rough(*t.OutputTokensPerS), Unit: "tokens/s", Detail: render.Rough(*t.RequestsPerS) + " requests/s",
 		})
 	}
 	return lines
 }
 
-func splitSection(s *summary.Summary) document.Section {
-	chart := document.Chart{Title: "Mean time of a request", X: document.Axis{Unit: "ms"}}
+func splitSection(s *summary.Summary) render.Section {
+	chart := render.Chart{Title: "Mean time of a request", X: render.Axis{Unit: "ms"}}
 	for _, part := range splitParts(s) {
-		chart.Bars = append(chart.Bars, document.Bar{Name: part.name, Value: *part.ms, Colour: part.colour})
+		chart.Bars = append(chart.Bars, render.Bar{Name: part.name, Value: *part.ms, Colour: part.colour})
 	}
 	// Without the server's timings, the client's own marks are all there is.
 	if c := s.Client; s.TimeSplit == nil && c.TTFTMS != nil {
-		chart.Bars = []document.Bar{
-			{Name: "send lag", Value: c.SendLagMS.Mean, Colour: document.Expected},
-			{Name: "until first output", Value: c.TTFTMS.Mean, Colour: document.Client},
-			{Name: "after first output", Value: c.E2EMS.Mean - c.TTFTMS.Mean, Colour: document.Client},
+		chart.Bars = []render.Bar{
+			{Name: "send lag", Value: c.SendLagMS.Mean, Colour: render.Expected},
+			{Name: "until first output", Value: c.TTFTMS.Mean, Colour: render.Client},
+			{Name: "after first output", Value: c.E2EMS.Mean - c.TTFTMS.Mean, Colour: render.Client},
 		}
 	}
-	section := document.Section{Title: "Where the time went"}
+	section := render.Section{Title: "Where the time went"}
 	section.Draw(chart)
 	return section
 }
 
-func everyFigure(s *summary.Summary) document.Section {
+func everyFigure(s *summary.Summary) render.Section {
 	names := []string{"min", "mean", "std", "p50", "p90", "p95", "p99", "max"}
-	t := &document.Table{Columns: []document.Column{{Text: true}, {Title: "count"}}}
+	t := &render.Table{Columns: []render.Column{{Text: true}, {Title: "count"}}}
 	for _, name := range names {
-		t.Columns = append(t.Columns, document.Column{Title: name})
+		t.Columns = append(t.Columns, render.Column{Title: name})
 	}
 	for name, f := range gate.Distributions(s) {
-		t.Add(append([]string{name, document.Count(f.Count)}, statistics(f, names...)...)...)
+		t.Add(append([]string{name, render.Count(f.Count)}, statistics(f, names...)...)...)
 	}
-	return document.Section{Title: "Every figure", Folded: true, Table: t, Note: "Times are in milliseconds. " + QueueNote(s)}
+	return render.Section{Title: "Every figure", Folded: true, Table: t, Note: "Times are in milliseconds. " + QueueNote(s)}
 }
 
-func planSection(a *analysis.Analysis) document.Section {
-	t := &document.Table{Columns: []document.Column{{Title: "setting", Text: true}, {Title: "value", Text: true}}}
+func planSection(a *analysis.Analysis) render.Section {
+	t := &render.Table{Columns: []render.Column{{Title: "setting", Text: true}, {Title: "value", Text: true}}}
 	settings := analysis.Settings(a.Plan)
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		t.Add(key, settings[key])
 	}
-	return document.Section{
+	return render.Section{
 		Title: "The plan", Folded: true, Table: t,
 		Note: "Run by inferpace " + a.Summary.Run.Version + ", with arrival times from the " + a.Summary.Run.Clock + " clock.",
 	}

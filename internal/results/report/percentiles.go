@@ -4,17 +4,17 @@ import (
 	"math"
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 )
 
 // PercentileChart is an empty chart for Percentiles to be drawn on.
-func PercentileChart(title string) document.Chart {
-	return document.Chart{Title: title, X: document.Axis{Label: "percentile", Percentiles: true}, Y: document.Axis{Unit: "ms"}}
+func PercentileChart(title string) render.Chart {
+	return render.Chart{Title: title, X: render.Axis{Label: "percentile", Percentiles: true}, Y: render.Axis{Unit: "ms"}}
 }
 
 // Percentiles is a distribution's curve. It ends where there are too few values to go on.
-func Percentiles(name string, style document.Style, colour document.Colour, d analysis.Distribution) document.Series {
-	series := document.Series{Name: name, Style: style, Colour: colour}
+func Percentiles(name string, style render.Style, colour render.Colour, d analysis.Distribution) render.Series {
+	series := render.Series{Name: name, Style: style, Colour: colour}
 	for percent := 0.0; percent < 90; percent += 5 {
 		series.Add(percent, d.Quantile(percent/100))
 	}
@@ -28,27 +28,27 @@ func Percentiles(name string, style document.Style, colour document.Colour, d an
 	return series
 }
 
-func percentileCharts(a *analysis.Analysis) document.Section {
-	section := document.Section{Title: "Percentiles"}
-	curve := func(name string, style document.Style, colour document.Colour, metric string) document.Series {
+func percentileCharts(a *analysis.Analysis) render.Section {
+	section := render.Section{Title: "Percentiles"}
+	curve := func(name string, style render.Style, colour render.Colour, metric string) render.Series {
 		return Percentiles(name, style, colour, a.Distribution(metric))
 	}
 	for _, c := range [][2]string{{"TTFT", "ttft"}, {"e2e", "e2e"}, {"TPOT", "tpot"}, {"ITL", "itl"}} {
-		curves := []document.Series{
-			curve("client", document.Band, document.Client, "client."+c[1]), curve("server", document.Line, document.Server, "server."+c[1]),
+		curves := []render.Series{
+			curve("client", render.Band, render.Client, "client."+c[1]), curve("server", render.Line, render.Server, "server."+c[1]),
 		}
 		if len(curves[1].Points) == 0 {
-			curves[0].Style = document.Line
+			curves[0].Style = render.Line
 		}
 		if c[1] != "itl" {
-			curves = append(curves, curve("expected", document.Dashed, document.Expected, "expected."+c[1]))
+			curves = append(curves, curve("expected", render.Dashed, render.Expected, "expected."+c[1]))
 		}
 		section.Draw(PercentileChart(c[0]), curves...)
 	}
 	overhead := PercentileChart("Overhead")
 	overhead.Note = QueueNote(a.Summary)
 	section.Draw(overhead,
-		curve("TTFT", document.Line, document.Overhead, "overhead.ttft"), curve("e2e", document.Dashed, document.Overhead, "overhead.e2e"),
-		curve("each token", document.Line, document.Success, "overhead.per_token"))
+		curve("TTFT", render.Line, render.Overhead, "overhead.ttft"), curve("e2e", render.Dashed, render.Overhead, "overhead.e2e"),
+		curve("each token", render.Line, render.Success, "overhead.per_token"))
 	return section
 }

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
@@ -24,19 +24,19 @@ func Write(folder *record.Folder) (*summary.Summary, error) {
 // Save writes summary.json, report.html and the exports that the analysis's plan asks for.
 func Save(dir string, a *analysis.Analysis) error {
 	s := a.Summary
-	errs := []error{document.Save(dir, "summary.json", document.JSON(s)), document.Save(dir, document.PageFile, runPage(a).Page)}
+	errs := []error{render.Save(dir, "summary.json", render.JSON(s)), render.Save(dir, render.PageFile, runPage(a).Page)}
 	for _, export := range a.Plan.Exports {
 		switch export {
 		case "csv":
-			errs = append(errs, document.Save(dir, "requests.csv", func(w io.Writer) error { return writeCSV(w, a) }))
+			errs = append(errs, render.Save(dir, "requests.csv", func(w io.Writer) error { return writeCSV(w, a) }))
 		case "markdown":
-			errs = append(errs, document.Save(dir, "summary.md", runDocument(s).Markdown))
+			errs = append(errs, render.Save(dir, "summary.md", runDocument(s).Markdown))
 		case "junit":
 			d := runDocument(s)
 			d.Checks = checks(s)
-			errs = append(errs, document.Save(dir, "junit.xml", d.JUnit))
+			errs = append(errs, render.Save(dir, "junit.xml", d.JUnit))
 		case "vllm":
-			errs = append(errs, document.Save(dir, "vllm.json", func(w io.Writer) error { return writeVLLM(w, a) }))
+			errs = append(errs, render.Save(dir, "vllm.json", func(w io.Writer) error { return writeVLLM(w, a) }))
 		}
 	}
 	return cmp.Or(errs...)
@@ -46,4 +46,4 @@ func Save(dir string, a *analysis.Analysis) error {
 func Terminal(w io.Writer, s *summary.Summary) error { return runDocument(s).Terminal(w) }
 
 // JSON prints a run as summary.json has it.
-func JSON(w io.Writer, s *summary.Summary) error { return document.JSON(s)(w) }
+func JSON(w io.Writer, s *summary.Summary) error { return render.JSON(s)(w) }

@@ -15,7 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/results/runtest"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/loadtest/summary"
@@ -143,7 +143,7 @@ func TestExports(t *testing.T) {
 	if got := gjson.Get(read("vllm.json"), "[completed,failed,median_ttft_ms,mean_tpot_ms,request_rate]").Raw; got != `[51,1,12345.678,9876.5,"inf"]` {
 		t.Error(got)
 	}
-	if page := read(document.PageFile); strings.Contains(page, "<img") || !strings.Contains(page, "&lt;img") {
+	if page := read(render.PageFile); strings.Contains(page, "<img") || !strings.Contains(page, "&lt;img") {
 		t.Error("the page does not escape a server's text")
 	}
 }
@@ -186,7 +186,7 @@ func TestChartsOfALongRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	dots, _, _ := scatter(a, analysis.MetricNamed("client.ttft"))
-	if len(dots.Points) > maxDots+3*maxSlots || !slices.Contains(dots.Points, document.Point{1.001, 49}) {
+	if len(dots.Points) > maxDots+3*maxSlots || !slices.Contains(dots.Points, render.Point{1.001, 49}) {
 		t.Errorf("%d dots, or the outlier is gone", len(dots.Points))
 	}
 	for i, want := range []float64{50, 2000} {

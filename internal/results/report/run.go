@@ -9,20 +9,20 @@ import (
 	"strings"
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
 // runDocument says all that the summary does. The page adds charts to it.
-func runDocument(s *summary.Summary) *document.Document {
-	d := &document.Document{
+func runDocument(s *summary.Summary) *render.Document {
+	d := &render.Document{
 		Title:    cmp.Or(s.Run.Model, "Load test"),
 		Context:  Context(s),
 		Verdict:  verdict(s),
 		Warnings: s.Warnings,
 		Notes:    slices.DeleteFunc(slices.Clone(s.Notes), isQueueNote),
-		Sections: slices.Concat([]document.Section{clocksSection(s), factsSection(s)}, breakdowns(s, screenLimits())),
+		Sections: slices.Concat([]render.Section{clocksSection(s), factsSection(s)}, breakdowns(s, screenLimits())),
 	}
 	if s.Simulated {
 		d.Title = "Simulation of " + d.Title
@@ -70,7 +70,7 @@ func fleet(s *summary.Summary) []string {
 	if s.Run.Replicas < 2 {
 		return nil
 	}
-	return []string{document.Count(s.Run.Replicas) + " replicas, " + s.Run.Routing}
+	return []string{render.Count(s.Run.Replicas) + " replicas, " + s.Run.Routing}
 }
 
 func target(s *summary.Summary) []string {
@@ -90,27 +90,27 @@ func target(s *summary.Summary) []string {
 	return []string{where, run.API}
 }
 
-func verdict(s *summary.Summary) document.Verdict {
+func verdict(s *summary.Summary) render.Verdict {
 	failed := 0
 	for _, g := range s.Gates {
 		if !g.Passed {
 			failed++
 		}
 	}
-	v := document.Verdict{Tone: document.Good, Word: "Passed"}
+	v := render.Verdict{Tone: render.Good, Word: "Passed"}
 	switch {
 	case s.Requests.Sent == 0:
 		v.Reason = "No request was recorded."
 	case s.Requests.Failed > 0:
-		v.Reason = fmt.Sprintf("%s of %s requests failed.", document.Count(s.Requests.Failed), document.Count(s.Requests.Sent))
+		v.Reason = fmt.Sprintf("%s of %s requests failed.", render.Count(s.Requests.Failed), render.Count(s.Requests.Sent))
 	case s.Baseline != nil && s.Baseline.Requests.Failed > 0:
-		v.Reason = "No request through the stack failed, but " + document.Count(s.Baseline.Requests.Failed) + " to the direct URL did."
+		v.Reason = "No request through the stack failed, but " + render.Count(s.Baseline.Requests.Failed) + " to the direct URL did."
 	default:
 		v.Reason = "No request failed."
 	}
 	switch {
 	case !s.Passed:
-		v.Tone, v.Word = document.Bad, "Failed"
+		v.Tone, v.Word = render.Bad, "Failed"
 		if len(s.Gates) > 1 {
 			v.Reason = fmt.Sprintf("%d of %d gates failed. %s", failed, len(s.Gates), v.Reason)
 		}
@@ -120,16 +120,16 @@ func verdict(s *summary.Summary) document.Verdict {
 	if s.Partial {
 		v.Reason += " The run is partial: these figures cover only the requests that were recorded."
 		if s.Passed {
-			v.Tone, v.Word = document.Doubt, "Partial"
+			v.Tone, v.Word = render.Doubt, "Partial"
 		}
 	}
 	return v
 }
 
-func checks(s *summary.Summary) []document.Check {
-	var checks []document.Check
+func checks(s *summary.Summary) []render.Check {
+	var checks []render.Check
 	for _, g := range s.Gates {
-		checks = append(checks, document.Check{Passed: g.Passed, Condition: g.Gate, Found: found(s, g)})
+		checks = append(checks, render.Check{Passed: g.Passed, Condition: g.Gate, Found: found(s, g)})
 	}
 	return checks
 }
@@ -139,9 +139,9 @@ func found(s *summary.Summary, g summary.Gate) string {
 	case g.Value == nil:
 		return "not measured"
 	case g.Unit == gate.Share:
-		return "measured " + document.Percent(*g.Value)
+		return "measured " + render.Percent(*g.Value)
 	}
-	text := strings.TrimSpace("measured " + strings.TrimSuffix(document.Number(*g.Value), ".00") + " " + g.Unit)
+	text := strings.TrimSpace("measured " + strings.TrimSuffix(render.Number(*g.Value), ".00") + " " + g.Unit)
 	if QueueNote(s) != "" && (strings.HasPrefix(g.Gate, "overhead.") || strings.HasPrefix(g.Gate, "time_split.stack")) {
 		text += ", the server's queue included"
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
@@ -16,26 +16,26 @@ const (
 )
 
 // sampled draws a value of each sample that has it. A long run keeps the highest of each few.
-func sampled(a *analysis.Analysis, name string, colour document.Colour, scale float64, value func(record.Sample) *float64) document.Series {
-	var points []document.Point
+func sampled(a *analysis.Analysis, name string, colour render.Colour, scale float64, value func(record.Sample) *float64) render.Series {
+	var points []render.Point
 	for _, sample := range a.Samples {
 		if v := value(sample); v != nil {
-			points = append(points, document.Point{max(0, sample.AtMS) / 1e3, *v * scale})
+			points = append(points, render.Point{max(0, sample.AtMS) / 1e3, *v * scale})
 		}
 	}
-	series := document.Series{Name: name, Style: document.Line, Colour: colour}
+	series := render.Series{Name: name, Style: render.Line, Colour: colour}
 	for few := range slices.Chunk(points, 1+len(points)/maxSamples) {
-		highest := slices.MaxFunc(few, func(a, b document.Point) int { return cmp.Compare(a[1], b[1]) })
+		highest := slices.MaxFunc(few, func(a, b render.Point) int { return cmp.Compare(a[1], b[1]) })
 		series.Add(highest[0], highest[1])
 	}
 	return series
 }
 
-func serverCharts(a *analysis.Analysis) document.Section {
-	section := document.Section{Title: "The server, from its metrics"}
+func serverCharts(a *analysis.Analysis) render.Section {
+	section := render.Section{Title: "The server, from its metrics"}
 	scraped := a.Summary.Scraped
 	for _, scrape := range scraped[:min(len(scraped), maxServers)] {
-		line := func(name string, colour document.Colour, scale float64, value func(*record.ServerReading) *float64) document.Series {
+		line := func(name string, colour render.Colour, scale float64, value func(*record.ServerReading) *float64) render.Series {
 			return sampled(a, name, colour, scale, func(s record.Sample) *float64 {
 				if s.Server == nil || s.Server.URL != scrape.URL {
 					return nil
@@ -47,19 +47,19 @@ func serverCharts(a *analysis.Analysis) document.Section {
 		if len(scraped) > 1 {
 			of = " of " + scrape.URL
 		}
-		section.Draw(document.Chart{Title: "Queue" + of, X: timeAxis(), Y: document.Axis{Unit: "requests"}},
-			line("running", document.Server, 1, func(r *record.ServerReading) *float64 { return r.Running }),
-			line("waiting", document.Ink, 1, func(r *record.ServerReading) *float64 { return r.Waiting }))
+		section.Draw(render.Chart{Title: "Queue" + of, X: timeAxis(), Y: render.Axis{Unit: "requests"}},
+			line("running", render.Server, 1, func(r *record.ServerReading) *float64 { return r.Running }),
+			line("waiting", render.Ink, 1, func(r *record.ServerReading) *float64 { return r.Waiting }))
 		prefix, images := hitRate(), hitRate()
-		use := line("KV use", document.Server, 100, func(r *record.ServerReading) *float64 { return r.KVUsage })
+		use := line("KV use", render.Server, 100, func(r *record.ServerReading) *float64 { return r.KVUsage })
 		// A server without a KV pool reports that it uses none.
 		if aboveZero(scrape.PeakKVUsage) == nil {
 			use.Points = nil
 		}
-		section.Draw(document.Chart{Title: "Cache" + of, Note: "Hit rates are of the run so far.", X: timeAxis(), Y: document.Axis{Unit: "%"}},
+		section.Draw(render.Chart{Title: "Cache" + of, Note: "Hit rates are of the run so far.", X: timeAxis(), Y: render.Axis{Unit: "%"}},
 			use,
-			line("prefix hits", document.Success, 100, func(r *record.ServerReading) *float64 { return cmp.Or(prefix(r.PrefixCache), r.PrefixHitRate) }),
-			line("image hits", document.Overhead, 100, func(r *record.ServerReading) *float64 { return images(r.ImageCache) }))
+			line("prefix hits", render.Success, 100, func(r *record.ServerReading) *float64 { return cmp.Or(prefix(r.PrefixCache), r.PrefixHitRate) }),
+			line("image hits", render.Overhead, 100, func(r *record.ServerReading) *float64 { return images(r.ImageCache) }))
 	}
 	return section
 }
@@ -78,19 +78,19 @@ func hitRate() func(*record.Total) *float64 {
 	}
 }
 
-func testerCharts(a *analysis.Analysis) document.Section {
-	line := func(name string, scale float64, value func(*record.TesterReading) *float64) document.Series {
-		return sampled(a, name, document.Client, scale, func(s record.Sample) *float64 {
+func testerCharts(a *analysis.Analysis) render.Section {
+	line := func(name string, scale float64, value func(*record.TesterReading) *float64) render.Series {
+		return sampled(a, name, render.Client, scale, func(s record.Sample) *float64 {
 			if s.Tester == nil {
 				return nil
 			}
 			return value(s.Tester)
 		})
 	}
-	section := document.Section{Title: "The tester itself", Folded: true}
-	section.Draw(document.Chart{Title: "CPU", X: timeAxis(), Y: document.Axis{Unit: "% of its cores"}},
+	section := render.Section{Title: "The tester itself", Folded: true}
+	section.Draw(render.Chart{Title: "CPU", X: timeAxis(), Y: render.Axis{Unit: "% of its cores"}},
 		line("used", 100, func(r *record.TesterReading) *float64 { return r.CPU }))
-	section.Draw(document.Chart{Title: "Timer lag", X: timeAxis(), Y: document.Axis{Unit: "ms"}},
+	section.Draw(render.Chart{Title: "Timer lag", X: timeAxis(), Y: render.Axis{Unit: "ms"}},
 		line("lag", 1, func(r *record.TesterReading) *float64 { return &r.LagMS }))
 	return section
 }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
@@ -38,12 +38,12 @@ type SweepStep struct {
 // WriteSweep writes sweep.json and report.html to dir.
 func WriteSweep(dir string, s Sweep) error {
 	s.Steps = append([]SweepStep{}, s.Steps...)
-	return cmp.Or(document.Save(dir, SweepFile, s.JSON), document.Save(dir, document.PageFile, s.document().Page))
+	return cmp.Or(render.Save(dir, SweepFile, s.JSON), render.Save(dir, render.PageFile, s.document().Page))
 }
 
 // JSON prints the sweep as sweep.json has it.
 func (s Sweep) JSON(w io.Writer) error {
-	return document.JSON(struct {
+	return render.JSON(struct {
 		Format int `json:"format"`
 		Sweep
 	}{record.Format, s})(w)
@@ -52,9 +52,9 @@ func (s Sweep) JSON(w io.Writer) error {
 // Terminal prints a row for each step, and the verdict.
 func (s Sweep) Terminal(w io.Writer) error { return s.document().Terminal(w) }
 
-func (s Sweep) document() *document.Document {
+func (s Sweep) document() *render.Document {
 	s.Steps = slices.SortedStableFunc(slices.Values(s.Steps), func(a, b SweepStep) int { return cmp.Compare(a.Value, b.Value) })
-	d := &document.Document{Title: "Sweep over " + s.name(), Verdict: s.verdict(), Warnings: s.warnings()}
+	d := &render.Document{Title: "Sweep over " + s.name(), Verdict: s.verdict(), Warnings: s.warnings()}
 	if len(s.Steps) == 0 {
 		return d
 	}
@@ -64,7 +64,7 @@ func (s Sweep) document() *document.Document {
 		d.Context = append(d.Context, fleet(first)...)
 	}
 	d.Headlines = s.headlines()
-	d.Sections = []document.Section{s.table(), s.failedGates(), s.charts(), s.failures(), TermsSection()}
+	d.Sections = []render.Section{s.table(), s.failedGates(), s.charts(), s.failures(), TermsSection()}
 	return d
 }
 
@@ -86,24 +86,24 @@ func stepValue(value float64) string {
 	return strconv.FormatFloat(math.Round(value*1e4)/1e4, 'f', -1, 64)
 }
 
-func (s Sweep) verdict() document.Verdict {
+func (s Sweep) verdict() render.Verdict {
 	passed := 0
 	for _, step := range s.Steps {
 		if step.Summary.Passed {
 			passed++
 		}
 	}
-	v := document.Verdict{Tone: document.Good, Word: "Passed", Reason: fmt.Sprintf("%d of %d steps met the gates.", passed, len(s.Steps))}
+	v := render.Verdict{Tone: render.Good, Word: "Passed", Reason: fmt.Sprintf("%d of %d steps met the gates.", passed, len(s.Steps))}
 	switch {
 	case s.Partial:
-		v.Tone, v.Word, v.Reason = document.Doubt, "Partial", "The sweep did not finish. "+v.Reason
+		v.Tone, v.Word, v.Reason = render.Doubt, "Partial", "The sweep did not finish. "+v.Reason
 	case s.Search && s.Best != nil:
 		v.Word, v.Reason = "Found", fmt.Sprintf("The search ended at %s, which meets the gates.", s.label(*s.Best))
 		if passed == len(s.Steps) {
 			v.Reason += " No step failed, so the limit may lie beyond it: widen --values."
 		}
 	case passed == 0 || passed < len(s.Steps):
-		v.Tone, v.Word = document.Bad, "Failed"
+		v.Tone, v.Word = render.Bad, "Failed"
 		if s.Search && len(s.Steps) > 0 {
 			v.Reason += fmt.Sprintf(" Even %s, the easiest in the range, did not: widen --values, or ease the gates.", s.label(s.easiestFirst()[0].Value))
 		}
@@ -143,31 +143,31 @@ func (s Sweep) warnings() []summary.Message {
 }
 
 // headlines describe the step that the gates allow, beside the peak of all.
-func (s Sweep) headlines() []document.Headline {
+func (s Sweep) headlines() []render.Headline {
 	output := func(step SweepStep) float64 { return *cmp.Or(step.Summary.Throughput.OutputTokensPerS, new(0.0)) }
 	peak := slices.MaxFunc(s.Steps, func(a, b SweepStep) int { return cmp.Compare(output(a), output(b)) })
 	if output(peak) == 0 {
 		return nil
 	}
-	at := func(step SweepStep, label, unit string, value *float64) document.Headline {
-		return document.Headline{Label: label, Value: document.Maybe(document.Rough, value), Unit: unit, Detail: "at " + s.label(step.Value)}
+	at := func(step SweepStep, label, unit string, value *float64) render.Headline {
+		return render.Headline{Label: label, Value: render.Maybe(render.Rough, value), Unit: unit, Detail: "at " + s.label(step.Value)}
 	}
-	ttft := func(step SweepStep) document.Headline {
+	ttft := func(step SweepStep) render.Headline {
 		return at(step, "TTFT p99", "ms", statistic(step.Summary.Client.TTFTMS, "p99"))
 	}
 	highest := at(peak, "Peak throughput", "tokens/s", new(output(peak)))
 	i := slices.IndexFunc(s.Steps, func(step SweepStep) bool { return s.Best != nil && step.Value == *s.Best })
 	if i < 0 {
-		return []document.Headline{highest, ttft(peak)}
+		return []render.Headline{highest, ttft(peak)}
 	}
 	best := s.Steps[i]
-	return []document.Headline{
-		{Label: "Meets the gates", Value: stepValue(best.Value), Detail: s.name(), Tone: document.Good},
+	return []render.Headline{
+		{Label: "Meets the gates", Value: stepValue(best.Value), Detail: s.name(), Tone: render.Good},
 		at(best, "Throughput", "tokens/s", new(output(best))), ttft(best), highest,
 	}
 }
 
-func (s Sweep) table() document.Section {
+func (s Sweep) table() render.Section {
 	parts := make([]summary.Part, len(s.Steps))
 	for i, step := range s.Steps {
 		parts[i] = summary.Part{Name: stepValue(step.Value), Results: step.Summary.Results}
@@ -175,11 +175,11 @@ func (s Sweep) table() document.Section {
 	section := partsSection("Steps", s.name(), parts)
 	section.Untitled = true
 	t := section.Table
-	t.Columns = append(t.Columns, document.Column{Title: "gates"})
+	t.Columns = append(t.Columns, render.Column{Title: "gates"})
 	for i, step := range s.Steps {
-		cell := document.Cell{Text: "FAIL", Tone: document.Bad}
+		cell := render.Cell{Text: "FAIL", Tone: render.Bad}
 		if step.Summary.Passed {
-			cell = document.Cell{Text: "pass", Tone: document.Good}
+			cell = render.Cell{Text: "pass", Tone: render.Good}
 		}
 		t.Rows[i] = append(t.Rows[i], cell)
 		t.Rows[i][0].Tone = cell.Tone
@@ -187,8 +187,8 @@ func (s Sweep) table() document.Section {
 	return section
 }
 
-func (s Sweep) failedGates() document.Section {
-	t := &document.Table{Columns: []document.Column{{Title: s.name(), Text: true}, {Title: "gate", Text: true}, {Text: true}}}
+func (s Sweep) failedGates() render.Section {
+	t := &render.Table{Columns: []render.Column{{Title: s.name(), Text: true}, {Title: "gate", Text: true}, {Text: true}}}
 	for _, step := range s.Steps {
 		for _, check := range checks(step.Summary) {
 			if !check.Passed {
@@ -196,17 +196,17 @@ func (s Sweep) failedGates() document.Section {
 			}
 		}
 	}
-	return document.Section{Title: "Gates that failed", Table: t}
+	return render.Section{Title: "Gates that failed", Table: t}
 }
 
-func (s Sweep) failures() document.Section {
+func (s Sweep) failures() render.Section {
 	section := failuresSection(nil, 0)
 	t := section.Table
-	t.Columns = slices.Insert(t.Columns, 0, document.Column{Title: s.name(), Text: true})
+	t.Columns = slices.Insert(t.Columns, 0, render.Column{Title: s.name(), Text: true})
 	for _, step := range s.Steps {
 		// The commonest of each step; its own report has the rest.
 		for _, row := range failuresSection(step.Summary.Failures, 1).Table.Rows {
-			t.Rows = append(t.Rows, slices.Insert(row, 0, document.Cell{Text: stepValue(step.Value)}))
+			t.Rows = append(t.Rows, slices.Insert(row, 0, render.Cell{Text: stepValue(step.Value)}))
 		}
 	}
 	return section

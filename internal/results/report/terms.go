@@ -1,10 +1,10 @@
 package report
 
-import "github.com/inferpace/inferpace/internal/results/document"
+import "github.com/inferpace/inferpace/internal/results/render"
 
 // TermsSection is for someone who was sent a page, and has not read the manual.
-func TermsSection() document.Section {
-	section := document.Section{Title: "What the terms mean", Folded: true, PageOnly: true}
+func TermsSection() render.Section {
+	section := render.Section{Title: "What the terms mean", Folded: true, PageOnly: true}
 	for _, term := range [][2]string{
 		{"TTFT", "Time to first token: from a request's start to its first output."},
 		{"ITL", "Inter-token latency: each gap between two events of a stream."},
@@ -18,7 +18,7 @@ func TermsSection() document.Section {
 		{"send lag", "How long after its planned time a request started."},
 		{"goodput", "The throughput of the requests that met every limit."},
 	} {
-		section.Facts = append(section.Facts, document.Fact{Label: term[0], Phrases: term[1:]})
+		section.Facts = append(section.Facts, render.Fact{Label: term[0], Phrases: term[1:]})
 	}
 	return section
 }

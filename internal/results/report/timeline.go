@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 	maxSlots = 150
 )
 
-func timeAxis() document.Axis { return document.Axis{Label: "time", Unit: "s"} }
+func timeAxis() render.Axis { return render.Axis{Label: "time", Unit: "s"} }
 
 // slots cuts a run's time into equal spans, each long enough to hold several requests.
 type slots struct {
@@ -33,17 +33,17 @@ func slotsOf(a *analysis.Analysis, fewest int) slots {
 
 func (s slots) at(ms float64) int { return min(s.count-1, max(0, int(ms/s.widthMS))) }
 
-func requestCharts(a *analysis.Analysis) document.Section {
-	section := document.Section{Title: "Each request, by when it started"}
+func requestCharts(a *analysis.Analysis) render.Section {
+	section := render.Section{Title: "Each request, by when it started"}
 	for _, c := range []struct{ title, metric, unit string }{
 		{"TTFT", "client.ttft", "ms"}, {"e2e", "client.e2e", "ms"},
 		{"TPOT", "client.tpot", "ms"}, {"Tokens/s of a request", "client.tokens_per_s", "tokens/s"},
 	} {
-		chart := document.Chart{Title: c.title, X: timeAxis(), Y: document.Axis{Unit: c.unit}}
+		chart := render.Chart{Title: c.title, X: timeAxis(), Y: render.Axis{Unit: c.unit}}
 		dots, medians, total := scatter(a, analysis.MetricNamed(c.metric))
 		if total > maxDots {
 			chart.Note = fmt.Sprintf("%s of %s requests, extremes included; medians are of all.",
-				document.Count(len(dots.Points)), document.Count(total))
+				render.Count(len(dots.Points)), render.Count(total))
 		}
 		section.Draw(chart, dots, medians)
 	}
@@ -54,10 +54,10 @@ func requestCharts(a *analysis.Analysis) document.Section {
 type column struct {
 	values    []float64
 	sumOfX    float64
-	low, high document.Point
+	low, high render.Point
 }
 
-func (c *column) add(p document.Point) {
+func (c *column) add(p render.Point) {
 	if len(c.values) == 0 || p[1] < c.low[1] {
 		c.low = p
 	}
@@ -68,14 +68,14 @@ func (c *column) add(p document.Point) {
 }
 
 // scatter thins a metric's points evenly, but keeps the lowest and highest of each slot. Its medians are of all.
-func scatter(a *analysis.Analysis, metric analysis.Metric) (dots, medians document.Series, total int) {
-	dots = document.Series{Name: "request", Style: document.Dots, Colour: document.Client}
-	medians = document.Series{Name: "median", Style: document.Line, Colour: document.Ink}
+func scatter(a *analysis.Analysis, metric analysis.Metric) (dots, medians render.Series, total int) {
+	dots = render.Series{Name: "request", Style: render.Dots, Colour: render.Client}
+	medians = render.Series{Name: "median", Style: render.Line, Colour: render.Ink}
 	s, stride := slotsOf(a, 1), (a.Summary.Requests.Succeeded+maxDots-1)/maxDots
 	columns := make([]column, s.count)
 	for r := range a.Requests() {
 		if value := metric(r); r.Succeeded && !math.IsNaN(value) {
-			columns[s.at(r.StartMS)].add(document.Point{r.StartMS / 1e3, value})
+			columns[s.at(r.StartMS)].add(render.Point{r.StartMS / 1e3, value})
 			if total++; total%stride == 0 {
 				dots.Add(r.StartMS/1e3, value)
 			}
@@ -87,7 +87,7 @@ func scatter(a *analysis.Analysis, metric analysis.Metric) (dots, medians docume
 			medians.Add(c.sumOfX/float64(len(c.values)), analysis.Exact(c.values).Quantile(0.5))
 		}
 	}
-	slices.SortFunc(dots.Points, func(p, q document.Point) int { return slices.Compare(p[:], q[:]) })
+	slices.SortFunc(dots.Points, func(p, q render.Point) int { return slices.Compare(p[:], q[:]) })
 	dots.Points = slices.Compact(dots.Points)
 	return dots, medians, total
 }
@@ -117,8 +117,8 @@ func (f *flow) spread(amount, fromMS, toMS float64) {
 }
 
 // perSecond has no points if nothing flowed.
-func (f *flow) perSecond(name string, style document.Style, colour document.Colour) document.Series {
-	series := document.Series{Name: name, Style: style, Colour: colour}
+func (f *flow) perSecond(name string, style render.Style, colour render.Colour) render.Series {
+	series := render.Series{Name: name, Style: style, Colour: colour}
 	var whole, total float64
 	for i := range f.count {
 		whole += f.steps[i]
@@ -132,7 +132,7 @@ func (f *flow) perSecond(name string, style document.Style, colour document.Colo
 	return series
 }
 
-func loadCharts(a *analysis.Analysis) document.Section {
+func loadCharts(a *analysis.Analysis) render.Section {
 	fine, coarse := slotsOf(a, maxSlots/2), slotsOf(a, 5)
 	busy, tokens := newFlow(fine), newFlow(fine)
 	started, succeeded, failed := newFlow(coarse), newFlow(coarse), newFlow(coarse)
@@ -149,14 +149,14 @@ func loadCharts(a *analysis.Analysis) document.Section {
 			tokens.spread(float64(r.OutputTokens()), r.StartMS+ttft(r), end)
 		}
 	}
-	over := func(title, unit string) document.Chart {
-		return document.Chart{Title: title, X: timeAxis(), Y: document.Axis{Unit: unit}}
+	over := func(title, unit string) render.Chart {
+		return render.Chart{Title: title, X: timeAxis(), Y: render.Axis{Unit: unit}}
 	}
-	section := document.Section{Title: "Load over time"}
-	section.Draw(over("Concurrency", "requests"), busy.perSecond("in flight", document.Area, document.Client))
-	section.Draw(over("Throughput", "tokens/s"), tokens.perSecond("output", document.Area, document.Success))
+	section := render.Section{Title: "Load over time"}
+	section.Draw(over("Concurrency", "requests"), busy.perSecond("in flight", render.Area, render.Client))
+	section.Draw(over("Throughput", "tokens/s"), tokens.perSecond("output", render.Area, render.Success))
 	section.Draw(over("Requests", "requests/s"),
-		started.perSecond("started", document.Dashed, document.Expected),
-		succeeded.perSecond("succeeded", document.Line, document.Success), failed.perSecond("failed", document.Line, document.Failure))
+		started.perSecond("started", render.Dashed, render.Expected),
+		succeeded.perSecond("succeeded", render.Line, render.Success), failed.perSecond("failed", render.Line, render.Failure))
 	return section
 }

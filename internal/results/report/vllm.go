@@ -7,7 +7,7 @@ import (
 	"maps"
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
@@ -42,7 +42,7 @@ func writeVLLM(w io.Writer, a *analysis.Analysis) error {
 			result[theirs+"_"+metric+"_ms"] = statistic(figure, ours)
 		}
 	}
-	return document.JSON(result)(w)
+	return render.JSON(result)(w)
 }
 
 func vllmLoad(a *analysis.Analysis) map[string]any {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/results/recorder"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
@@ -36,7 +36,7 @@ func (r *Run) Write(t testing.TB) *record.Folder {
 	}
 	dir := t.TempDir()
 	run := r.Run
-	run.Plan.Seed = new(draw.Hash(dir))
+	run.Plan.Seed = new(random.Hash(dir))
 	writer, err := recorder.Create(dir, run)
 	check(err)
 	conversation := -1

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
@@ -30,14 +30,14 @@ type ahead struct {
 }
 
 type made struct {
-	request *load.Request
+	request *schedule.Request
 	weight  int64
 	err     error
 }
 
 // runAhead runs the feeds one after the other, until they or ctx end.
-func runAhead(ctx context.Context, p plan.Plan, prepare func(*load.Request) error, feeds ...load.Feed) *ahead {
-	atOnce := int64(min(load.Burst(p), 64*aheadRequests))
+func runAhead(ctx context.Context, p plan.Plan, prepare func(*schedule.Request) error, feeds ...schedule.Feed) *ahead {
+	atOnce := int64(min(schedule.Burst(p), 64*aheadRequests))
 	a := &ahead{
 		queue: make(chan made, atOnce+aheadRequests+int64(len(feeds))), room: semaphore.NewWeighted(aheadBytes),
 		lightest: aheadBytes/(atOnce+aheadRequests) + 1, heaviest: aheadBytes / (atOnce + 2),
@@ -73,7 +73,7 @@ func runAhead(ctx context.Context, p plan.Plan, prepare func(*load.Request) erro
 }
 
 // weigh guesses a request's memory: its ids, its text, and the body that holds the text again.
-func (a *ahead) weigh(r *load.Request) int64 {
+func (a *ahead) weigh(r *schedule.Request) int64 {
 	size := 20 * r.Prompt.InputTokens
 	for _, image := range r.Prompt.Images {
 		size += 3 * len(image.Data)
@@ -81,8 +81,8 @@ func (a *ahead) weigh(r *load.Request) int64 {
 	return min(max(int64(size), a.lightest), a.heaviest)
 }
 
-// next is a load.Feed that yields io.EOF at the end of each feed.
-func (a *ahead) next() (*load.Request, error) {
+// next is a schedule.Feed that yields io.EOF at the end of each feed.
+func (a *ahead) next() (*schedule.Request, error) {
 	m, ok := <-a.queue
 	if !ok {
 		return nil, io.EOF

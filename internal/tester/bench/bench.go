@@ -12,8 +12,8 @@ import (
 	"github.com/inferpace/inferpace/internal/results/recorder"
 	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/tester/load"
-	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/client"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/tester/workload"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -31,7 +31,7 @@ type Options struct {
 	// ResetCache empties the servers' caches before the warm-up.
 	ResetCache bool
 	// Around is called once the whole warm-up has ended, and its stop once the measured part has, however it ended.
-	Around func(ctx context.Context, clients []*target.Client) (stop func(context.Context) error, err error)
+	Around func(ctx context.Context, clients []*client.Client) (stop func(context.Context) error, err error)
 }
 
 // Result is a run on disk.
@@ -42,7 +42,7 @@ type Result struct {
 
 // Run runs a plan. A run that was cut short returns both its partial result and the cause.
 func Run(ctx context.Context, p plan.Plan, opts Options) (*Result, error) {
-	if p = opts.Launch.Fit(p); opts.Server != nil && load.Unset(p) {
+	if p = opts.Launch.Fit(p); opts.Server != nil && schedule.Unset(p) {
 		p.Concurrency = opts.Server.slots
 	}
 	if err := p.Validate(); err != nil {
@@ -53,8 +53,8 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (*Result, error) {
 			return nil, err
 		}
 	}
-	r := &run{plan: load.Settle(p), opts: opts, progress: &progress{out: cmp.Or(opts.Progress, io.Discard)}}
-	if load.Unset(p) && p.API == "cog" && len(p.URLs) > 0 {
+	r := &run{plan: schedule.Settle(p), opts: opts, progress: &progress{out: cmp.Or(opts.Progress, io.Discard)}}
+	if schedule.Unset(p) && p.API == "cog" && len(p.URLs) > 0 {
 		r.progress.say("Cog refuses what it has no slot for, so the concurrency is %d; set --concurrency to its number of slots", r.plan.Concurrency)
 	}
 	if err := r.openPrompts(ctx); err != nil {
@@ -105,7 +105,7 @@ type run struct {
 
 // CheckPrompts reads a plan's files as Run does, for a caller that starts the server itself and would rather know first.
 func CheckPrompts(ctx context.Context, p plan.Plan) error {
-	r := &run{plan: load.Settle(p), progress: &progress{out: io.Discard}}
+	r := &run{plan: schedule.Settle(p), progress: &progress{out: io.Discard}}
 	if err := r.openPrompts(ctx); err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (r *run) openPrompts(ctx context.Context) (err error) {
 	}
 	whole := r.plan
 	whole.Shard = plan.Shard{}
-	items, _ := load.Extent(whole)
+	items, _ := schedule.Extent(whole)
 	notes, err := r.source.Check(items)
 	// The plan is valid, so only a dataset's own images can change that.
 	if whole.Images = r.source.MostImages(); whole.Images > r.plan.Images && whole.Validate() != nil {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/clock/pacer"
-	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
@@ -16,16 +16,16 @@ type outcome struct {
 	start    time.Time
 	exchange record.Exchange
 	// next is the conversation's next turn, ready to send.
-	next *load.Request
+	next *schedule.Request
 	// label adds to the record what the machine does not know.
 	label func(*record.Request)
 }
 
-// driver runs a load.Machine on the real clock. Whichever goroutine wakes, the timer's or that of
+// driver runs a schedule.Machine on the real clock. Whichever goroutine wakes, the timer's or that of
 // a request that has ended, starts what is due, so that no send waits for a second wake-up.
 type driver struct {
 	// send may call ended as the response ends, ahead of its own slower work, if no turn can follow.
-	send func(ctx context.Context, r *load.Request, ended func(time.Time)) outcome
+	send func(ctx context.Context, r *schedule.Request, ended func(time.Time)) outcome
 	save func(record.Request)
 	// drain holds the measured part back until the whole warm-up has ended.
 	drain bool
@@ -40,7 +40,7 @@ type driver struct {
 
 	mu      sync.Mutex
 	ctx     context.Context // of the requests
-	machine *load.Machine
+	machine *schedule.Machine
 	halted  bool
 	tally   tally
 }
@@ -56,7 +56,7 @@ type tally struct {
 }
 
 // start begins the warm-up. The caller must call stop.
-func (d *driver) start(ctx context.Context, machine *load.Machine) {
+func (d *driver) start(ctx context.Context, machine *schedule.Machine) {
 	d.machine, d.origin, d.timer = machine, time.Now(), pacer.NewTimer()
 	d.ctx, d.hangUp = context.WithCancel(context.WithoutCancel(ctx))
 	d.warm, d.finished = make(chan struct{}), make(chan struct{})
@@ -125,7 +125,7 @@ func (d *driver) step(change func()) {
 	}
 }
 
-func (d *driver) fly(r *load.Request) {
+func (d *driver) fly(r *schedule.Request) {
 	// A slot counts as free from the response's end, so that any delay since then shows as send lag.
 	holdsSlot := true
 	out := d.send(d.ctx, r, func(end time.Time) {
@@ -147,7 +147,7 @@ func (d *driver) fly(r *load.Request) {
 	}
 }
 
-func (t *tally) add(r *load.Request, out outcome) {
+func (t *tally) add(r *schedule.Request, out outcome) {
 	t.inFlight--
 	if t.firstError == nil {
 		t.firstError = out.exchange.Error

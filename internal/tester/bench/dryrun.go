@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/text/printable"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -28,7 +28,7 @@ func DryRun(ctx context.Context, p plan.Plan, out, notes io.Writer) error {
 	if err := p.Validate(); err != nil {
 		return err
 	}
-	r := &run{plan: load.Settle(p), progress: &progress{out: notes}}
+	r := &run{plan: schedule.Settle(p), progress: &progress{out: notes}}
 	if err := r.openPrompts(ctx); err != nil {
 		return err
 	}
@@ -56,9 +56,9 @@ func DryRun(ctx context.Context, p plan.Plan, out, notes io.Writer) error {
 	return r.printRequests(out, requests)
 }
 
-func (r *run) firstRequests() ([]*load.Request, error) {
-	var requests []*load.Request
-	for feed := load.Measured(r.plan, r.source.Item); len(requests) < shownRequests; {
+func (r *run) firstRequests() ([]*schedule.Request, error) {
+	var requests []*schedule.Request
+	for feed := schedule.Measured(r.plan, r.source.Item); len(requests) < shownRequests; {
 		request, err := feed()
 		if errors.Is(err, io.EOF) {
 			break
@@ -73,7 +73,7 @@ func (r *run) firstRequests() ([]*load.Request, error) {
 	return requests, nil
 }
 
-func (r *run) printRequests(out io.Writer, requests []*load.Request) error {
+func (r *run) printRequests(out io.Writer, requests []*schedule.Request) error {
 	if len(requests) == 0 {
 		_, err := fmt.Fprintln(out, "It sends no request.")
 		return err
@@ -83,7 +83,7 @@ func (r *run) printRequests(out io.Writer, requests []*load.Request) error {
 	fmt.Fprintln(table, "index\tarrives\tURL\tinput\toutput\timages\tprompt")
 	for _, request := range requests {
 		arrives := "with a slot"
-		if load.Burst(r.plan) == 0 {
+		if schedule.Burst(r.plan) == 0 {
 			arrives = request.Arrival.Round(time.Microsecond).String()
 		}
 		fmt.Fprintf(table, "%d\t%s\t%s\t%d\t%d\t%d\t%s\n", request.Index, arrives, r.sender.peers[request.Target].url,

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -25,7 +25,7 @@ func MakeFolder(p plan.Plan) (dir string, tidy func(), err error) {
 			dir += fmt.Sprintf("-shard-%d", p.Shard.Index)
 		}
 	}
-	for _, name := range []string{record.RunFile, record.RequestsFile, report.SweepFile, "summary.json", document.PageFile} {
+	for _, name := range []string{record.RunFile, record.RequestsFile, report.SweepFile, "summary.json", render.PageFile} {
 		if _, err := os.Lstat(filepath.Join(p.Out, name)); err == nil && p.Out != "" {
 			return "", nil, settings.Invalid("out", "%s already holds a run, which is never overwritten: choose another folder", dir)
 		}

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/tester/load"
-	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/client"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
@@ -42,10 +42,10 @@ func (r *run) drive(parent context.Context) error {
 		})
 	}
 
-	prompts := runAhead(ctx, r.plan, r.sender.prepare, load.Warmups(r.plan, r.source.Warmup), load.Measured(r.plan, r.source.Item))
+	prompts := runAhead(ctx, r.plan, r.sender.prepare, schedule.Warmups(r.plan, r.source.Warmup), schedule.Measured(r.plan, r.source.Item))
 	background.Go(func() { <-prompts.done })
 	<-prompts.full
-	machine := load.New(r.plan, prompts.next, prompts.next)
+	machine := schedule.New(r.plan, prompts.next, prompts.next)
 	d.start(ctx, machine)
 	background.Go(func() { r.progress.follow(ctx.Done(), r.plan, d.counts) })
 
@@ -113,7 +113,7 @@ func (r *run) startAround(ctx context.Context) (func(context.Context) error, err
 	if r.opts.Around == nil {
 		return func(context.Context) error { return nil }, nil
 	}
-	var clients []*target.Client
+	var clients []*client.Client
 	for _, peer := range r.sender.peers[:len(r.plan.URLs)] {
 		clients = append(clients, peer.Client)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/text/printable"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -69,7 +69,7 @@ func (p *progress) draw(line string, width int) {
 
 // follow shows a run's counts until done is closed.
 func (p *progress) follow(done <-chan struct{}, settled plan.Plan, counts func() tally) {
-	conversations, length := load.Extent(settled)
+	conversations, length := schedule.Extent(settled)
 	began, nextLog, warned := time.Now(), logAfter, false
 	ticker := time.NewTicker(redrawEvery)
 	defer ticker.Stop()

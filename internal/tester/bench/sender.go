@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/tester/load"
-	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/client"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -30,14 +30,14 @@ type sender struct {
 }
 
 type peer struct {
-	*target.Client
+	*client.Client
 	url, model string
 }
 
-// prepared is what a load.Request carries until its send time.
+// prepared is what a schedule.Request carries until its send time.
 type prepared struct {
 	id    string
-	call  *target.Call
+	call  *client.Call
 	ended func(time.Time)
 }
 
@@ -49,7 +49,7 @@ func newSender(p plan.Plan, tok *tokenizer.Tokenizer) (*sender, error) {
 		urls = append(slices.Clip(urls), p.BaselineURL)
 	}
 	for i, url := range urls {
-		client, err := target.New(p.Endpoint, url, tok)
+		c, err := client.New(p.Endpoint, url, tok)
 		if err != nil {
 			s.close()
 			if invalid, ok := err.(*settings.InvalidError); ok && invalid.Key == "url" && i == len(p.URLs) { //nolint:errorlint // it is changed in place
@@ -57,7 +57,7 @@ func newSender(p plan.Plan, tok *tokenizer.Tokenizer) (*sender, error) {
 			}
 			return nil, err
 		}
-		s.peers = append(s.peers, peer{Client: client, url: client.URL(), model: p.Model})
+		s.peers = append(s.peers, peer{Client: c, url: c.URL(), model: p.Model})
 	}
 	return s, nil
 }
@@ -91,13 +91,13 @@ func (s *sender) close() {
 	}
 }
 
-func (s *sender) prepare(r *load.Request) error {
+func (s *sender) prepare(r *schedule.Request) error {
 	ready := &prepared{id: fmt.Sprintf("%s-%d-%d", s.idPrefix, r.Index, r.Turn)}
 	if r.Warmup {
 		ready.id = fmt.Sprintf("%s-warmup-%d", s.idPrefix, r.Index)
 	}
 	peer := s.peers[r.Target]
-	request := target.Request{ID: ready.id, Model: peer.model, Prompts: []prompt.Prompt{r.Prompt}, CancelAfter: r.CancelAfter}
+	request := client.Request{ID: ready.id, Model: peer.model, Prompts: []prompt.Prompt{r.Prompt}, CancelAfter: r.CancelAfter}
 	if r.IsLast() {
 		request.OnEnd = func(end time.Time) { ready.ended(end) }
 	}
@@ -107,12 +107,12 @@ func (s *sender) prepare(r *load.Request) error {
 	return err
 }
 
-func (s *sender) send(ctx context.Context, r *load.Request, ended func(time.Time)) outcome {
+func (s *sender) send(ctx context.Context, r *schedule.Request, ended func(time.Time)) outcome {
 	ready := r.Prepared.(*prepared)
 	ready.ended = ended
 	result := ready.call.Do(ctx)
 	reply := strings.Join(result.Texts, "")
-	next := r.Follow(result.Exchange, load.Reply{Text: reply})
+	next := r.Follow(result.Exchange, schedule.Reply{Text: reply})
 	if next != nil {
 		if err := s.prepare(next); err != nil {
 			s.abort(err)

@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/tester/launch"
-	"github.com/inferpace/inferpace/internal/tester/load"
-	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/loadtest/backend"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -46,7 +46,7 @@ func (l *Launch) Fit(p plan.Plan) plan.Plan {
 	if !l.choosesAPI(p) {
 		p.API = cmp.Or(api, p.API)
 	}
-	if load.Unset(p) {
+	if schedule.Unset(p) {
 		p.Concurrency = slots
 	}
 	return p
@@ -56,7 +56,7 @@ func (l Launch) choosesAPI(p plan.Plan) bool { return l.APIChosen || p.API != pl
 
 // Start starts the backend for a plan, with its log in dir.
 func (l Launch) Start(ctx context.Context, p plan.Plan, dir string, progress io.Writer) (*Server, error) {
-	secrets, err := target.Check(p.Endpoint)
+	secrets, err := client.Check(p.Endpoint)
 	if err != nil {
 		return nil, err
 	}

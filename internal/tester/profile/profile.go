@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/client"
 )
 
 const (
@@ -107,14 +107,14 @@ func argument(args []string, flag string) (value string) {
 
 // Session is a profiler that is running. Its owner must call Stop.
 type Session struct {
-	client *target.Client
+	server *client.Client
 	// stopsItself says that the server may have stopped, and will then refuse to stop again.
 	stopsItself bool
 	folder      folder
 }
 
 // Start turns the server's profiler on. Call it after warm-up. It returns nil if no trace is asked for.
-func (p *Profiler) Start(ctx context.Context, client *target.Client) (*Session, error) {
+func (p *Profiler) Start(ctx context.Context, server *client.Client) (*Session, error) {
 	if !p.options.Enabled() {
 		return nil, nil
 	}
@@ -124,18 +124,18 @@ func (p *Profiler) Start(ctx context.Context, client *target.Client) (*Session, 
 	// An interrupt must not cut the call short, or it would be unknown whether the profiler is on.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 	defer cancel()
-	if p.launched != "vllm" && isSGLang(ctx, client) {
-		return p.startSGLang(ctx, client)
+	if p.launched != "vllm" && isSGLang(ctx, server) {
+		return p.startSGLang(ctx, server)
 	}
-	return p.startVLLM(ctx, client)
+	return p.startVLLM(ctx, server)
 }
 
-func start(ctx context.Context, client *target.Client, body map[string]any) (target.Answer, error) {
+func start(ctx context.Context, server *client.Client, body map[string]any) (client.Answer, error) {
 	encoded, err := json.Marshal(body)
 	if err != nil {
-		return target.Answer{}, err
+		return client.Answer{}, err
 	}
-	answer, err := client.Control(ctx, http.MethodPost, "/start_profile", encoded)
+	answer, err := server.Control(ctx, http.MethodPost, "/start_profile", encoded)
 	switch {
 	case err == nil:
 		return answer, nil
@@ -144,7 +144,7 @@ func start(ctx context.Context, client *target.Client, body map[string]any) (tar
 	case answer.Status == 0: // the call may have arrived all the same
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 		defer cancel()
-		_, _ = client.Control(ctx, http.MethodPost, "/stop_profile", nil)
+		_, _ = server.Control(ctx, http.MethodPost, "/stop_profile", nil)
 		fallthrough
 	default:
 		err = fmt.Errorf("cannot start the server's profiler: %w", err)
@@ -159,7 +159,7 @@ func (s *Session) Stop(ctx context.Context) (*Trace, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
-	answer, err := s.client.Control(ctx, http.MethodPost, "/stop_profile", nil)
+	answer, err := s.server.Control(ctx, http.MethodPost, "/stop_profile", nil)
 	if err != nil && (!s.stopsItself || answer.Status < http.StatusBadRequest) {
 		return nil, fmt.Errorf("cannot stop the server's profiler, which may still be running: %w", err)
 	}

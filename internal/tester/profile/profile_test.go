@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
@@ -104,7 +104,7 @@ func (s *standIn) trace(t *testing.T, options Options, launched string) (*Trace,
 	t.Helper()
 	server := httptest.NewServer(s)
 	defer server.Close()
-	client, err := target.New(plan.Default().Endpoint, server.URL, nil)
+	client, err := client.New(plan.Default().Endpoint, server.URL, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

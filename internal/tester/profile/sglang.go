@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
@@ -23,14 +23,14 @@ const stageSteps = 5
 const adminKeyVariable = "SGLANG_ADMIN_API_KEY"
 
 // isSGLang asks the server, since SGLang also speaks the OpenAI APIs. The mock passes, and splits stages as exactly.
-func isSGLang(ctx context.Context, client *target.Client) bool {
-	return client.API() == "sglang" || slices.ContainsFunc([]string{"/server_info", "/get_server_info"}, func(route string) bool {
-		answer, err := client.Control(ctx, http.MethodGet, route, nil)
+func isSGLang(ctx context.Context, server *client.Client) bool {
+	return server.API() == "sglang" || slices.ContainsFunc([]string{"/server_info", "/get_server_info"}, func(route string) bool {
+		answer, err := server.Control(ctx, http.MethodGet, route, nil)
 		return err == nil && gjson.Get(answer.Body, "internal_states").Exists()
 	})
 }
 
-func (p *Profiler) startSGLang(ctx context.Context, client *target.Client) (*Session, error) {
+func (p *Profiler) startSGLang(ctx context.Context, server *client.Client) (*Session, error) {
 	o := p.options
 	body := map[string]any{"activities": []string{"CPU", "GPU"}}
 	if o.ByStage || o.Stage != both {
@@ -53,12 +53,12 @@ func (p *Profiler) startSGLang(ctx context.Context, client *target.Client) (*Ses
 		body["output_dir"] = o.Dir
 	}
 	// Older releases take the usual key, and would refuse the admin's.
-	answer, err := start(ctx, client, body)
+	answer, err := start(ctx, server, body)
 	if isDenied(answer) && p.adminKey != "" {
-		if client, err = client.WithAdminKey(p.adminKey); err != nil {
+		if server, err = server.WithAdminKey(p.adminKey); err != nil {
 			return nil, errors.New(adminKeyVariable + " holds a control character")
 		}
-		answer, err = start(ctx, client, body)
+		answer, err = start(ctx, server, body)
 	}
 	if isDenied(answer) {
 		return nil, fmt.Errorf("%w; set %s to the same key for the server and for inferpace", err, adminKeyVariable)
@@ -69,10 +69,10 @@ func (p *Profiler) startSGLang(ctx context.Context, client *target.Client) (*Ses
 	watched.own = "SGLANG_TORCH_PROFILER_DIR, or else /tmp"
 	watched.stage = o.Stage
 	watched.required = p.launched == "mock" || p.launched == "sglang"
-	return &Session{client: client, stopsItself: o.Steps > 0, folder: watched}, nil
+	return &Session{server: server, stopsItself: o.Steps > 0, folder: watched}, nil
 }
 
-func isDenied(answer target.Answer) bool {
+func isDenied(answer client.Answer) bool {
 	return answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
@@ -77,7 +77,7 @@ func (p *Profiler) vllmArguments(userArgs []string) ([]string, error) {
 	return []string{"--profiler-config", string(config)}, err
 }
 
-func (p *Profiler) startVLLM(ctx context.Context, client *target.Client) (*Session, error) {
+func (p *Profiler) startVLLM(ctx context.Context, server *client.Client) (*Session, error) {
 	body := map[string]any{}
 	if p.launched != "vllm" {
 		steps, err := p.window(0)
@@ -91,16 +91,16 @@ func (p *Profiler) startVLLM(ctx context.Context, client *target.Client) (*Sessi
 			body["profile_prefix"] = p.options.Prefix
 		}
 	}
-	answer, err := start(ctx, client, body)
+	answer, err := start(ctx, server, body)
 	if err != nil {
 		return nil, err
 	}
-	session := &Session{client: client, folder: watch(cmp.Or(answer.Header.Get(timings.ProfileDirHeader), p.options.Dir))}
+	session := &Session{server: server, folder: watch(cmp.Or(answer.Header.Get(timings.ProfileDirHeader), p.options.Dir))}
 	session.folder.own, session.folder.fixed = "torch_profiler_dir in its --profiler-config", true
 	if p.launched == "vllm" {
 		session.folder.required, session.folder.prefix = true, p.options.Prefix
 	}
-	if len(body) > 0 && !takesOptions(ctx, client) {
+	if len(body) > 0 && !takesOptions(ctx, server) {
 		_, err := session.Stop(ctx)
 		return nil, errors.Join(errors.New("this server takes no stage, steps or prefix in /start_profile, so its trace would not be the one asked for: "+
 			"use --profile both alone, or let inferpace start vllm"), err)
@@ -110,7 +110,7 @@ func (p *Profiler) startVLLM(ctx context.Context, client *target.Client) (*Sessi
 
 // takesOptions tells a vLLM that reads the body of /start_profile from one that ignores it, and answers 200 all the same:
 // only the first refuses a field of the wrong type. A second start alone is let pass by one with several API servers.
-func takesOptions(ctx context.Context, client *target.Client) bool {
-	answer, _ := client.Control(ctx, http.MethodPost, "/start_profile", []byte(`{"max_iterations":"is this read?"}`))
+func takesOptions(ctx context.Context, server *client.Client) bool {
+	answer, _ := server.Control(ctx, http.MethodPost, "/start_profile", []byte(`{"max_iterations":"is this read?"}`))
 	return answer.Status == http.StatusBadRequest
 }

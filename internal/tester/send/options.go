@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/tester/target"
+	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 )
 
@@ -141,8 +141,8 @@ func (r Reply) limit() int {
 	return prompt.DefaultTokens
 }
 
-func (r Reply) sampling() target.Sampling {
-	return target.Sampling{
+func (r Reply) sampling() client.Sampling {
+	return client.Sampling{
 		Temperature: r.Temperature, TopP: r.TopP, FrequencyPenalty: r.FrequencyPenalty, PresencePenalty: r.PresencePenalty,
 		Seed: r.Seed, Stop: r.Stop, JSON: r.JSON, Logprobs: r.Logprobs,
 	}

@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/tester/profile"
 	"github.com/inferpace/inferpace/internal/tester/scrape"
-	"github.com/inferpace/inferpace/internal/tester/target"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
@@ -27,7 +27,7 @@ type outcome struct {
 // row is one request: its record as bench would save it, and the figures of the table. Only a success has figures.
 type row struct {
 	Texts        []string           `json:"texts"`
-	Logprobs     [][]target.Logprob `json:"logprobs,omitempty"`
+	Logprobs     [][]client.Logprob `json:"logprobs,omitempty"`
 	TTFTMS       *float64           `json:"ttft_ms,omitempty"`
 	TokensPerS   *float64           `json:"tokens_per_s,omitempty"`
 	AcceptLength *float64           `json:"accept_length,omitempty"`
@@ -41,7 +41,7 @@ type overhead struct {
 	E2EMS  *float64 `json:"e2e_ms,omitempty"`
 }
 
-func newRow(result target.Result) row {
+func newRow(result client.Result) row {
 	r := row{Texts: result.Texts, Logprobs: result.Logprobs, Exchange: result.Exchange}
 	if r.Outcome != record.Succeeded {
 		return r
@@ -59,11 +59,11 @@ func newRow(result target.Result) row {
 	return r
 }
 
-func less(client float64, server *float64) *float64 {
+func less(measured float64, server *float64) *float64 {
 	if server == nil {
 		return nil
 	}
-	return rounded(client - *server)
+	return rounded(measured - *server)
 }
 
 func rounded(value float64) *float64 { return new(math.Round(value*1e3) / 1e3) }
@@ -79,11 +79,11 @@ func (o *outcome) setAcceptLength(length float64) {
 
 // watchDrafts returns a function that gives the mean tokens for each verification step since now, by the server's
 // metrics, which is the only place where vLLM tells. That is 1 on a server that does not speculate.
-func watchDrafts(ctx context.Context, client *target.Client) func(context.Context) float64 {
+func watchDrafts(ctx context.Context, c *client.Client) func(context.Context) float64 {
 	read := func(ctx context.Context) *record.Total {
 		ctx, stop := context.WithTimeout(ctx, 2*time.Second)
 		defer stop()
-		answer, _ := client.Control(ctx, http.MethodGet, "/metrics", nil) // many servers have none
+		answer, _ := c.Control(ctx, http.MethodGet, "/metrics", nil) // many servers have none
 		return scrape.Drafts(answer.Body)
 	}
 	before := read(ctx)

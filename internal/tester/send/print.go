@@ -10,7 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
@@ -55,19 +55,19 @@ func (o *outcome) printTable(page *bytes.Buffer) {
 	line("Request", "Latency (s)", "Tokens", "Acc Length", "Speed (token/s)", "TTFT (ms)", "TTFT overhead (ms)", "e2e overhead (ms)", "Finish")
 	for i, r := range o.Requests {
 		if r.Outcome != record.Succeeded {
-			line(strconv.Itoa(i+1), append(slices.Repeat([]string{document.Absent}, 7), string(r.Outcome))...)
+			line(strconv.Itoa(i+1), append(slices.Repeat([]string{render.Absent}, 7), string(r.Outcome))...)
 			continue
 		}
 		added := cmp.Or(r.Overhead, &overhead{})
 		line(strconv.Itoa(i+1), cell(new(r.E2EMS/1e3), 3), strconv.Itoa(r.Tokens.Output), cell(r.AcceptLength, 3), cell(r.TokensPerS, 2),
-			cell(r.TTFTMS, 1), cell(added.TTFTMS, 2), cell(added.E2EMS, 2), cmp.Or(r.FinishReason, document.Absent))
+			cell(r.TTFTMS, 1), cell(added.TTFTMS, 2), cell(added.E2EMS, 2), cmp.Or(r.FinishReason, render.Absent))
 	}
 	_ = table.Flush() // a buffer takes everything
 }
 
 func cell(value *float64, decimals int) string {
 	if value == nil {
-		return document.Absent
+		return render.Absent
 	}
 	return strconv.FormatFloat(*value, 'f', decimals, 64)
 }

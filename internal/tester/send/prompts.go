@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/workload"
 	"github.com/inferpace/inferpace/internal/text/prompt"
@@ -124,7 +124,7 @@ func synthetic(tok *tokenizer.Tokenizer, tokens int, seed uint64, index int) (st
 	if err != nil {
 		return "", err
 	}
-	return tok.Decode(writer.AppendDistinct(nil, draw.Rand(seed, "send", uint64(index)), tokens)), nil
+	return tok.Decode(writer.AppendDistinct(nil, random.Rand(seed, "send", uint64(index)), tokens)), nil
 }
 
 func (o Options) images() ([]prompt.Image, error) {

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
+	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/tester/profile"
-	"github.com/inferpace/inferpace/internal/tester/target"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -68,19 +68,19 @@ type Server struct {
 // Run sends the batch, prints the outcome to out, and tells notes what else the user should know.
 // It returns an error if any request failed.
 func (j *Job) Run(ctx context.Context, server Server, out, notes io.Writer) error {
-	client, err := target.New(server.Endpoint, server.Endpoint.URLs[0], j.tokenizer)
+	c, err := client.New(server.Endpoint, server.Endpoint.URLs[0], j.tokenizer)
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	if proxy := client.Proxy(); proxy != "" {
+	defer c.Close()
+	if proxy := c.Proxy(); proxy != "" {
 		fmt.Fprintf(notes, "the request goes through the proxy %s; --proxy none turns that off\n", proxy)
 	}
-	if err := client.WaitReady(ctx); err != nil {
+	if err := c.WaitReady(ctx); err != nil {
 		return err
 	}
-	s := &sender{Job: j, client: client}
-	if s.model, err = client.Model(ctx); err != nil {
+	s := &sender{Job: j, client: c}
+	if s.model, err = c.Model(ctx); err != nil {
 		return err
 	}
 	if err := s.warmUp(ctx, server.Cold); err != nil {
@@ -100,7 +100,7 @@ func (j *Job) Run(ctx context.Context, server Server, out, notes io.Writer) erro
 	case live != nil:
 		err = cmp.Or(err, outcome.printText(out, notes))
 	default:
-		err = cmp.Or(err, document.JSON(outcome)(out))
+		err = cmp.Or(err, render.JSON(outcome)(out))
 	}
 	return cmp.Or(ctx.Err(), errors.Join(outcome.failure(), err))
 }
@@ -108,7 +108,7 @@ func (j *Job) Run(ctx context.Context, server Server, out, notes io.Writer) erro
 // sender is a job with its server.
 type sender struct {
 	*Job
-	client *target.Client
+	client *client.Client
 	model  string
 }
 
@@ -126,7 +126,7 @@ func (s *sender) warmUp(ctx context.Context, cold bool) error {
 		text := []rune(p.Messages[0].Content)
 		p.Messages = []prompt.Message{{Role: "user", Content: id + " " + string(text[min(len(text)/2, 2*len(id)):])}}
 		p.Images, p.OutputTokens = nil, min(p.OutputTokens, warmupTokens)
-		call, err := s.client.Prepare(target.Request{ID: id, Model: s.model, Prompts: []prompt.Prompt{p}})
+		call, err := s.client.Prepare(client.Request{ID: id, Model: s.model, Prompts: []prompt.Prompt{p}})
 		if err != nil {
 			return err
 		}
@@ -160,15 +160,15 @@ func (s *sender) measure(ctx context.Context, profiler *profile.Profiler, live *
 	return o, err
 }
 
-func (s *sender) prepare(live *liveText) ([]*target.Call, error) {
+func (s *sender) prepare(live *liveText) ([]*client.Call, error) {
 	each := 1
 	if s.client.Batches() {
 		each = len(s.prompts)
 	}
-	var calls []*target.Call
+	var calls []*client.Call
 	for prompts := range slices.Chunk(s.prompts, each) {
 		first := len(calls) * each
-		request := target.Request{ID: fmt.Sprintf("%s-%d", s.id, first), Model: s.model, Prompts: prompts, Sampling: s.options.sampling()}
+		request := client.Request{ID: fmt.Sprintf("%s-%d", s.id, first), Model: s.model, Prompts: prompts, Sampling: s.options.sampling()}
 		if live != nil {
 			request.OnText = func(choice int, text string) { live.add(first+choice, text) }
 		}

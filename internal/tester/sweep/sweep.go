@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/inferpace/inferpace/internal/draw"
-	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
@@ -49,11 +49,11 @@ func (s Settings) Run(ctx context.Context, base plan.Plan, runner Runner, save f
 	if err != nil {
 		return Result{}, err
 	}
-	base.Seed = load.Settle(base).Seed
+	base.Seed = schedule.Settle(base).Seed
 	if base.Dataset != "" && base.DatasetSkip == nil {
 		base.DatasetSkip = new(0)
 		if base.DatasetOrder == "shuffled" {
-			base.DatasetSkip = new(int(draw.Seed(*base.Seed, "sweep start", 0) >> 34))
+			base.DatasetSkip = new(int(random.Seed(*base.Seed, "sweep start", 0) >> 34))
 		}
 	}
 	w := &walk{settings: s, base: base, runner: runner, save: save, result: Result{Partial: true}}
@@ -134,7 +134,7 @@ func (w *walk) take(ctx context.Context, value float64) (bool, error) {
 	step.Plan.Out = filepath.Join(w.base.Out, fmt.Sprintf("%02d-%s-%s", number, w.settings.Over, strconv.FormatFloat(value, 'f', -1, 64)))
 	// A seed of its own gives a step prompts that no cache holds. Fleets start empty, and are best compared on the same load.
 	if w.settings.Over != Replicas {
-		step.Plan.Seed = new(draw.Seed(*w.base.Seed, "sweep", uint64(number)) >> 32)
+		step.Plan.Seed = new(random.Seed(*w.base.Seed, "sweep", uint64(number)) >> 32)
 	}
 	var err error
 	if step.Summary, err = w.runner(ctx, step); err != nil {
@@ -161,7 +161,7 @@ func (w *walk) take(ctx context.Context, value float64) (bool, error) {
 
 // conversations is how many a step used: at least that, where only its requests were counted.
 func conversations(step Step) int {
-	if planned, _ := load.Extent(load.Settle(step.Plan)); planned > 0 {
+	if planned, _ := schedule.Extent(schedule.Settle(step.Plan)); planned > 0 {
 		return planned
 	}
 	if step.Plan.BaselineURL != "" {

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/tester/workload/datafile"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -78,8 +78,8 @@ func readDataset(ctx context.Context, p plan.Prompts, seed uint64) (*dataset, er
 func (d *dataset) arrange(p plan.Prompts, seed uint64) {
 	count, start := len(d.samples), 0
 	if p.DatasetOrder == "shuffled" {
-		draw.Rand(0, "dataset order", 0).Shuffle(count, func(i, j int) { d.samples[i], d.samples[j] = d.samples[j], d.samples[i] })
-		start = draw.Rand(seed, "dataset start", 0).IntN(count)
+		random.Rand(0, "dataset order", 0).Shuffle(count, func(i, j int) { d.samples[i], d.samples[j] = d.samples[j], d.samples[i] })
+		start = random.Rand(seed, "dataset start", 0).IntN(count)
 	}
 	start = *cmp.Or(p.DatasetSkip, &start) % count
 	d.samples = slices.Concat(d.samples[start:], d.samples[:start])

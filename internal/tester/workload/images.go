@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -40,7 +40,7 @@ func openImages(ctx context.Context, p plan.Prompts, seed uint64, d *dataset) (m
 		if m.pool, err = readFolder(ctx, p.ImageDir); err != nil {
 			return m, blame(ctx, "image_dir", p.ImageDir, err)
 		}
-		draw.Rand(seed, "image order", 0).Shuffle(len(m.pool), func(i, j int) { m.pool[i], m.pool[j] = m.pool[j], m.pool[i] })
+		random.Rand(seed, "image order", 0).Shuffle(len(m.pool), func(i, j int) { m.pool[i], m.pool[j] = m.pool[j], m.pool[i] })
 	}
 	seen := map[uint64]bool{}
 	m.pool = slices.DeleteFunc(m.pool, func(p picture) bool {
@@ -100,7 +100,7 @@ func (m *images) plannedRepeats(sent int) int {
 func (m *images) of(index int) (pictures []picture, repeated int, err error) {
 	start := index * m.plan.Images
 	earlier := start - m.repeats(start)
-	drawn := draw.Seed(m.seed, "image repeat", uint64(index))
+	drawn := random.Seed(m.seed, "image repeat", uint64(index))
 	for sent := start; sent < start+m.plan.Images; sent++ {
 		number, isRepeat := sent-m.repeats(sent), m.repeats(sent+1) > m.repeats(sent)
 		if isRepeat {
@@ -116,7 +116,7 @@ func (m *images) of(index int) (pictures []picture, repeated int, err error) {
 			repeated++
 		}
 		if m.pool == nil {
-			pictures = append(pictures, picture{id: draw.Seed(m.seed, "image", uint64(number))})
+			pictures = append(pictures, picture{id: random.Seed(m.seed, "image", uint64(number))})
 		} else {
 			pictures = append(pictures, m.pool[number])
 		}

@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -41,7 +41,7 @@ func newMosaic(size plan.ImageSize) *mosaic {
 	const differentTiles = 64
 	width, height := cmp.Or(size.Width, defaultSide), cmp.Or(size.Height, defaultSide)
 	m := &mosaic{count: ((width + tileSide - 1) / tileSide) * ((height + tileSide - 1) / tileSide)}
-	r := draw.Rand(0, "tiles", 0)
+	r := random.Rand(0, "tiles", 0)
 	for range differentTiles {
 		header, tile := encodeTile(r)
 		m.header, m.tiles = header, append(m.tiles, tile)
@@ -57,7 +57,7 @@ func newMosaic(size plan.ImageSize) *mosaic {
 
 // generate makes its first tile afresh, so that two seeds differ in their pixels at any size.
 func (m *mosaic) generate(seed uint64) prompt.Image {
-	r := draw.Rand(seed, "pixels", 0)
+	r := random.Rand(seed, "pixels", 0)
 	_, first := encodeTile(r)
 	data := slices.Grow(slices.Concat(m.header, first), m.count*len(first))
 	for i := range m.count - 1 {

@@ -9,7 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -26,7 +26,7 @@ type picture struct {
 
 func identify(source string) (picture, error) {
 	loaded, err := LoadImage(source)
-	return picture{id: draw.Hash(loaded.Data) ^ draw.Hash(loaded.URL), source: source}, err
+	return picture{id: random.Hash(loaded.Data) ^ random.Hash(loaded.URL), source: source}, err
 }
 
 func (p picture) load(generated *mosaic) (prompt.Image, error) {

@@ -5,14 +5,14 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
 func (s *Source) synthetic(index int) (turns []prompt.Prompt, asked record.Asked) {
-	text := draw.Rand(s.seed, "prompt", uint64(index))
-	inputs, outputs := draw.Rand(s.seed, "input length", uint64(index)), s.outputLengths(index)
+	text := random.Rand(s.seed, "prompt", uint64(index))
+	inputs, outputs := random.Rand(s.seed, "input length", uint64(index)), s.outputLengths(index)
 	mean := *cmp.Or(s.plan.InputTokens, new(prompt.DefaultTokens))
 	for turn := range s.plan.Turns {
 		// Only the part after the prefix varies, and a later turn has only that part.
@@ -32,14 +32,14 @@ func (s *Source) synthetic(index int) (turns []prompt.Prompt, asked record.Asked
 // round-robin balancer would send each prefix to one server by luck.
 func (s *Source) prefix(ids []int, index int) []int {
 	count := uint64(s.plan.Prefixes)
-	start := draw.Seed(s.seed, "prefix round", uint64(index)/count) % count
-	return s.writer.AppendDistinct(ids, draw.Rand(s.seed, "prefix", (uint64(index)+start)%count), s.plan.PrefixTokens)
+	start := random.Seed(s.seed, "prefix round", uint64(index)/count) % count
+	return s.writer.AppendDistinct(ids, random.Rand(s.seed, "prefix", (uint64(index)+start)%count), s.plan.PrefixTokens)
 }
 
 // outputLengths gives the length to ask for in each turn of an item, from what its file says, which may be 0.
 // --output-tokens comes first, then the file, then the default.
 func (s *Source) outputLengths(index int) func(inFile int) int {
-	r := draw.Rand(s.seed, "output length", uint64(index))
+	r := random.Rand(s.seed, "output length", uint64(index))
 	mean := *cmp.Or(s.plan.OutputTokens, new(prompt.DefaultTokens))
 	return func(inFile int) int {
 		if s.plan.OutputTokens == nil && inFile > 0 {
@@ -50,7 +50,7 @@ func (s *Source) outputLengths(index int) func(inFile int) int {
 }
 
 func (s *Source) drawLength(r *rand.Rand, mean int, deviation float64) int {
-	length := float64(mean) * draw.Factor(r, s.plan.LengthDistribution, deviation/float64(mean))
+	length := float64(mean) * random.Factor(r, s.plan.LengthDistribution, deviation/float64(mean))
 	return int(min(max(1, math.Round(length)), prompt.MaxTokens))
 }
 
@@ -59,10 +59,10 @@ func (s *Source) fromTrace(index int, row arrival) (turns []prompt.Prompt, asked
 	length, block := int(row.input), s.plan.TraceBlockTokens
 	ids := make([]int, 0, length+block*min(1, len(row.blocks)))
 	for _, hash := range row.blocks {
-		ids = s.writer.AppendDistinct(ids, draw.Rand(s.seed, "block", hash), block)
+		ids = s.writer.AppendDistinct(ids, random.Rand(s.seed, "block", hash), block)
 	}
 	if len(ids) < length {
-		ids = s.writer.AppendDistinct(ids, draw.Rand(s.seed, "prompt", uint64(index)), length-len(ids))
+		ids = s.writer.AppendDistinct(ids, random.Rand(s.seed, "prompt", uint64(index)), length-len(ids))
 	}
 	if len(row.blocks) > 0 {
 		asked.PrefixTokens, asked.RepeatedPrefix = min(length, max(1, int(row.shared))*block), row.shared > 0

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/tester/workload/datafile"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 )
@@ -104,7 +104,7 @@ func (t *trace) parseBlocks(cell datafile.Cell, input int) (blocks []uint64, err
 		text := cmp.Or(id.Str, id.Raw)
 		number, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, 64)
 		if err != nil {
-			number = draw.Hash(text)
+			number = random.Hash(text)
 		}
 		blocks = append(blocks, number)
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/internal/text/prose"
@@ -102,7 +102,7 @@ func (s *Source) Sketch(index int) (Item, error) {
 
 // Warmup returns a synthetic item that shares no prompt, prefix or image with another, nor with a measured one.
 func (s *Source) Warmup(index int) (Item, error) {
-	seed := draw.Seed(s.seed, "warm-up", uint64(index))
+	seed := random.Seed(s.seed, "warm-up", uint64(index))
 	p := s.plan
 	p.Turns, p.PrefixTokens, p.ImageRepeat = 1, 0, nil
 	// A dataset with images of its own needs the vision encoder warm too.

@@ -13,7 +13,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/workload"
 	"github.com/inferpace/inferpace/internal/text/prose"
@@ -126,7 +126,7 @@ func TestAShardSendsWhatOneMachineWould(t *testing.T) {
 }
 
 func TestLengthsFollowTheirDistribution(t *testing.T) {
-	for _, distribution := range draw.Distributions() {
+	for _, distribution := range random.Distributions() {
 		source := open(t, 1, func(p *plan.Prompts) {
 			p.InputTokens, p.InputSpread, p.PrefixTokens = new(200), 0.1, 50
 			p.OutputTokens, p.OutputSpread, p.LengthDistribution = new(1000), 0.2, distribution

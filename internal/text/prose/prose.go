@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 )
@@ -48,7 +48,7 @@ func New(tok *tokenizer.Tokenizer) (*Writer, error) {
 		return nil, settings.Invalid("tokenizer", "%s cannot spell plain English, such as %q", tok.Name(), words.missing)
 	}
 	const trial = 5000
-	if ids := w.Append(nil, draw.Rand(0, "trial", 0), trial); !slices.Equal(tok.Encode(tok.Decode(ids)), ids) {
+	if ids := w.Append(nil, random.Rand(0, "trial", 0), trial); !slices.Equal(tok.Encode(tok.Decode(ids)), ids) {
 		return nil, settings.Invalid("tokenizer", "%s has tokens that span words, so no text of an exact length can be written with it", tok.Name())
 	}
 	return w, nil

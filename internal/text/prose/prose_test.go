@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/text/prose"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 )
@@ -32,7 +32,7 @@ func TestTextHasTheExactLengthAndEncodesBack(t *testing.T) {
 	for _, name := range append(names, "") {
 		tok, writer := load(t, name)
 		for n := range 120 {
-			r := draw.Rand(1, "test", uint64(n))
+			r := random.Rand(1, "test", uint64(n))
 			plain := writer.Append(nil, r, n)
 			joined := writer.AppendDistinct(writer.AppendDistinct(nil, r, n/3), r, n-n/3)
 			for _, ids := range [][]int{plain, joined} {
@@ -47,7 +47,7 @@ func TestTextHasTheExactLengthAndEncodesBack(t *testing.T) {
 func TestTextIsWholeSentences(t *testing.T) {
 	tok, writer := load(t, "")
 	for n := 3; n < 100; n++ {
-		text := tok.Decode(writer.Append(nil, draw.Rand(1, "test", uint64(n)), n))
+		text := tok.Decode(writer.Append(nil, random.Rand(1, "test", uint64(n)), n))
 		if text[0] < 'A' || text[0] > 'Z' || !strings.HasSuffix(text, ".") {
 			t.Errorf("%d tokens: %q", n, text)
 		}
@@ -58,7 +58,7 @@ func TestDistinctTextsPartWaysEarly(t *testing.T) {
 	_, writer := load(t, "")
 	seen := map[[6]int]bool{}
 	for i := range uint64(100_000) {
-		start := [6]int(writer.AppendDistinct(nil, draw.Rand(1, "test", i), 6))
+		start := [6]int(writer.AppendDistinct(nil, random.Rand(1, "test", i), 6))
 		if seen[start] {
 			t.Fatalf("text %d starts like an earlier one", i)
 		}
@@ -68,7 +68,7 @@ func TestDistinctTextsPartWaysEarly(t *testing.T) {
 
 func BenchmarkAppend1000(b *testing.B) {
 	_, writer := load(b, "")
-	r, ids := draw.Rand(1, "test", 0), make([]int, 0, 1000)
+	r, ids := random.Rand(1, "test", 0), make([]int, 0, 1000)
 	for b.Loop() {
 		writer.Append(ids, r, 1000)
 	}

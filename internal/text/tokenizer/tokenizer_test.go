@@ -15,7 +15,7 @@ import (
 
 	"github.com/tiktoken-go/tokenizer/codec"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 )
@@ -83,7 +83,7 @@ func TestBuiltinAgreesWithTiktokenFromManyGoroutines(t *testing.T) {
 	var group sync.WaitGroup
 	for worker := range uint64(4) {
 		group.Go(func() {
-			r := draw.Rand(1, "texts", worker)
+			r := random.Rand(1, "texts", worker)
 			for range 1000 {
 				var text strings.Builder
 				for range r.IntN(12) {
@@ -130,7 +130,7 @@ func TestDecoderNeverSplitsACharacter(t *testing.T) {
 		if got := streamed(t, tok, tok.Encode(text)); got != text {
 			t.Errorf("%s: got %q", tok.Name(), got)
 		}
-		r := draw.Rand(1, "ids", 0)
+		r := random.Rand(1, "ids", 0)
 		for range 2000 {
 			ids := []int{r.IntN(700) - 1, r.IntN(700), r.IntN(700), r.IntN(700), tok.Size(), r.IntN(700)}
 			if got, want := streamed(t, tok, ids), tok.Decode(ids); got != want {

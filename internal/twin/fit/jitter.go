@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 )
 
 // leastJitter is the spread below which the noise is more likely the measurement's than the server's.
@@ -22,7 +22,7 @@ func (m *model) estimateJitter() {
 	}
 	if len(ratios) >= enoughForAShape && spreadOf(ratios, m.JitterDistribution) > 0 {
 		best := shapeError(ratios, m.JitterDistribution) / 2 // the default stays unless another is much better
-		for _, distribution := range draw.Distributions() {
+		for _, distribution := range random.Distributions() {
 			if err := shapeError(ratios, distribution); err < best {
 				best, m.JitterDistribution = err, distribution
 			}
@@ -67,9 +67,9 @@ func shapeError(ratios []float64, distribution string) (sum float64) {
 }
 
 func sample(distribution string, spread float64) []float64 {
-	random, factors := draw.Rand(0, "jitter", 0), make([]float64, 4096)
+	r, factors := random.Rand(0, "jitter", 0), make([]float64, 4096)
 	for i := range factors {
-		factors[i] = draw.Factor(random, distribution, spread)
+		factors[i] = random.Factor(r, distribution, spread)
 	}
 	slices.Sort(factors)
 	return factors

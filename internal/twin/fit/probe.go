@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
@@ -58,7 +58,7 @@ type pace struct {
 
 // Run probes the server that base points at, and returns the runs.
 func (p Probe) Run(base plan.Plan, runner Runner) ([]*record.Folder, error) {
-	base.Seed = load.Settle(base).Seed
+	base.Seed = schedule.Settle(base).Seed
 	s := &probing{base: base, runner: runner}
 	usual, err := s.alone(usualPrompt, pace{ttftMS: phaseMS})
 	if err != nil {
@@ -155,7 +155,7 @@ func (s *probing) climb(most, longest, output int) error {
 
 func (s *probing) run(name string, p plan.Plan) (seen pace, err error) {
 	number := len(s.folders) + 1
-	p.Seed = new(draw.Seed(*s.base.Seed, "probe", uint64(number)) >> 32)
+	p.Seed = new(random.Seed(*s.base.Seed, "probe", uint64(number)) >> 32)
 	if number > 1 {
 		p.Warmup = 0
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/inferpace/inferpace/internal/results/document"
+	"github.com/inferpace/inferpace/internal/results/render"
 )
 
 const heading = "# A twin, for `inferpace serve --config` and `inferpace simulate --config`."
@@ -88,7 +88,7 @@ func (t *Twin) Report() string {
 	table := tabwriter.NewWriter(&out, 0, 0, 3, ' ', tabwriter.AlignRight)
 	fmt.Fprint(table, "\tmeasured median\ttwin's median\terror\ttypical error of a request\t\n")
 	for _, e := range t.Errors {
-		fmt.Fprintf(table, "%s\t%.2f ms\t%.2f ms\t%s\t%.1f%%\t\n", e.Figure, e.MeasuredMS, e.TwinMS, document.Change(e.off()), 100*e.Typical)
+		fmt.Fprintf(table, "%s\t%.2f ms\t%.2f ms\t%s\t%.1f%%\t\n", e.Figure, e.MeasuredMS, e.TwinMS, render.Change(e.off()), 100*e.Typical)
 	}
 	table.Flush()
 	if slices.ContainsFunc(t.Errors, Error.poor) {

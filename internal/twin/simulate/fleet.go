@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/engine"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 )
 
@@ -65,7 +65,7 @@ func (r *router) route(ids []int) *replica {
 		const keyTokens, slack, fewest = 16, 1.25, 4
 		var key uint64
 		for _, id := range ids[:min(len(ids), keyTokens)] {
-			key = draw.Seed(key, "", uint64(id))
+			key = random.Seed(key, "", uint64(id))
 		}
 		return r.firstWithin(int(key%uint64(len(r.replicas))), max(fewest, int(slack*float64(r.inFlight)/float64(len(r.replicas)))))
 	default:

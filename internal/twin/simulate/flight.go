@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/engine"
-	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/twin"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/record"
@@ -20,7 +20,7 @@ import (
 
 // flight is one request, from its start until the machine is told of its end.
 type flight struct {
-	request  *load.Request
+	request  *schedule.Request
 	replica  *replica
 	sequence engine.Sequence
 	// place is nil once it has ended.
@@ -31,11 +31,11 @@ type flight struct {
 	exchange record.Exchange
 }
 
-func (w *world) launch(r *load.Request) {
+func (w *world) launch(r *schedule.Request) {
 	f := &flight{request: r, replica: w.router.route(r.Prompt.IDs)}
 	images, _ := r.Prepared.([]uint64)
 	f.sequence = engine.Sequence{
-		Owner: f, Arrival: w.now, Seed: draw.Seed(w.seed, "request", uint64(w.router.sent)), Images: images,
+		Owner: f, Arrival: w.now, Seed: random.Seed(w.seed, "request", uint64(w.router.sent)), Images: images,
 		PromptTokens: r.Prompt.InputTokens + twin.TemplateTokens(w.plan.API, r.Turn) + len(images)*w.model.ImageTokens,
 		OutputTokens: max(1, r.Prompt.OutputTokens),
 	}
@@ -156,7 +156,7 @@ func (w *world) land(f *flight, outcome record.Outcome) {
 func (w *world) settle(f *flight) {
 	f.replica.Cancel(w.now, &f.sequence)
 	w.agenda.update(f.replica)
-	w.machine.End(w.now, f.request, f.request.Follow(f.exchange, load.Reply{IDs: f.reply}))
+	w.machine.End(w.now, f.request, f.request.Follow(f.exchange, schedule.Reply{IDs: f.reply}))
 	if f.request.Warmup {
 		return
 	}

@@ -10,10 +10,10 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/inferpace/inferpace/internal/results/document"
 	"github.com/inferpace/inferpace/internal/results/recorder"
+	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/tester/workload"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -50,7 +50,7 @@ func Run(ctx context.Context, p plan.Plan, server Server) (*record.Folder, error
 	if p.API == "cog" && model.MaxNumSeqs > 0 && model.QueueTimeout == 0 {
 		model.MaxQueue = cmp.Or(model.MaxQueue, new(0))
 	}
-	p = load.Settle(p)
+	p = schedule.Settle(p)
 	p.Model, p.Tokenizer = cmp.Or(p.Model, model.Name, "mock"), cmp.Or(p.Tokenizer, server.Config.Tokenizer)
 	source, notes, err := openPrompts(ctx, p)
 	if err != nil {
@@ -80,7 +80,7 @@ func Run(ctx context.Context, p plan.Plan, server Server) (*record.Folder, error
 // save keeps the settings that a run was simulated on, since their file can change and flags can override it.
 func (s Server) save(dir string, model config.Model) error {
 	model.Preset = "" // its values are all there
-	return document.Save(dir, "server.yaml", func(w io.Writer) error {
+	return render.Save(dir, "server.yaml", func(w io.Writer) error {
 		text, err := yaml.Marshal(struct {
 			Format       int `yaml:"format"`
 			config.Model `yaml:",inline"`
@@ -117,7 +117,7 @@ func openPrompts(ctx context.Context, p plan.Plan) (*workload.Source, []record.W
 		return nil, nil, err
 	}
 	p.Shard = plan.Shard{}
-	items, _ := load.Extent(p)
+	items, _ := schedule.Extent(p)
 	notes, err := source.Check(items)
 	if err != nil {
 		source.Close()

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/engine"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/results/recorder"
-	"github.com/inferpace/inferpace/internal/tester/load"
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/tester/workload"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -24,7 +24,7 @@ type world struct {
 	plan    plan.Plan
 	model   config.Model
 	seed    uint64
-	machine *load.Machine
+	machine *schedule.Machine
 	writer  *recorder.Writer
 	router  router
 	agenda  agenda
@@ -44,8 +44,8 @@ type world struct {
 
 func newWorld(p plan.Plan, model config.Model, server Server, source *workload.Source, writer *recorder.Writer) *world {
 	w := &world{
-		plan: p, model: model, seed: draw.Seed(*p.Seed, "server", server.Config.Seed),
-		machine: load.New(p, withImages(p, load.Warmups, source.Warmup), withImages(p, load.Measured, source.Sketch)),
+		plan: p, model: model, seed: random.Seed(*p.Seed, "server", server.Config.Seed),
+		machine: schedule.New(p, withImages(p, schedule.Warmups, source.Warmup), withImages(p, schedule.Measured, source.Sketch)),
 		writer:  writer, router: router{policy: server.Routing}, nextSample: idle,
 	}
 	for i := range server.Replicas {
@@ -58,14 +58,14 @@ func newWorld(p plan.Plan, model config.Model, server Server, source *workload.S
 }
 
 // withImages makes a feed whose requests carry their images' ids, which is all that an engine needs of them.
-func withImages(p plan.Plan, feedOf func(plan.Plan, load.Items) load.Feed, items load.Items) load.Feed {
+func withImages(p plan.Plan, feedOf func(plan.Plan, schedule.Items) schedule.Feed, items schedule.Items) schedule.Feed {
 	var images []uint64
 	feed := feedOf(p, func(index int) (workload.Item, error) {
 		item, err := items(index)
 		images = item.ImageIDs
 		return item, err
 	})
-	return func() (*load.Request, error) {
+	return func() (*schedule.Request, error) {
 		r, err := feed()
 		if err == nil {
 			r.Prepared = images

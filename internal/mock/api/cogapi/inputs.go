@@ -11,10 +11,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/wire/cog"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -153,7 +153,7 @@ func (in inputs) generation(mostBytes int64) (generate.Request, error) {
 	spec, err := in.spec()
 	prompt := generate.Prompt{Text: text, Said: in["prompt"].Str, Reply: spec, ShrinkToFit: true}
 	if in.has("image") {
-		prompt.Media = []uint64{draw.Hash(in["image"].Str)}
+		prompt.Media = []uint64{random.Hash(in["image"].Str)}
 	}
 	return generate.Request{Prompts: []generate.Prompt{prompt}, Pacing: pacing}, err
 }

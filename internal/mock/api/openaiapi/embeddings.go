@@ -8,10 +8,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/openai"
 )
@@ -94,14 +94,14 @@ func fillEmbedding(vector []float32, seed uint64, ids []int) {
 	clear(vector)
 	whole := seed
 	for _, id := range ids {
-		token := draw.Seed(seed, "token", uint64(id))
-		whole = draw.Seed(whole, "", token)
+		token := random.Seed(seed, "token", uint64(id))
+		whole = random.Seed(whole, "", token)
 		for component := range uint64(componentsPerToken) {
-			bits := draw.Seed(token, "", component)
+			bits := random.Seed(token, "", component)
 			vector[(bits>>1)%uint64(len(vector))] += float32(bits&1)*2 - 1
 		}
 	}
-	r, squares := draw.Rand(whole, "embedding", 0), 0.0
+	r, squares := random.Rand(whole, "embedding", 0), 0.0
 	for i := range vector {
 		vector[i] += float32(noise * r.NormFloat64())
 		squares += float64(vector[i]) * float64(vector[i])

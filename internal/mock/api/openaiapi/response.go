@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
@@ -57,7 +57,7 @@ func newResponse(job *generate.Job, d dialect, request *responsesRequest) *respo
 		}
 		r.items = append(r.items, outputItem{
 			Part: part, text: r.choice.Slice(part.From, part.To), deltaEvent: events + ".delta", doneEvent: events + ".done",
-			id: fmt.Sprintf("%s_%016x", prefix, draw.Seed(draw.Hash(job.ID), "item", uint64(i))),
+			id: fmt.Sprintf("%s_%016x", prefix, random.Seed(random.Hash(job.ID), "item", uint64(i))),
 		})
 		if i > 0 {
 			room = max(room, 2*len(r.items[i-1].text))

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/chattemplate"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/openai"
 )
@@ -34,7 +34,7 @@ func render(param string, messages []openai.Message, tools []json.RawMessage, sp
 			case !known:
 				return rendered, invalid(param, "%s[%d] has a content part of type %.40q that is unknown or lacks its data.", param, i, part.Type)
 			case medium != "":
-				rendered.Media = append(rendered.Media, draw.Hash(medium))
+				rendered.Media = append(rendered.Media, random.Hash(medium))
 			case part.Text != "":
 				lines = append(lines, part.Text)
 			}

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/inferpace/inferpace/internal/draw"
+	"github.com/inferpace/inferpace/internal/random"
 )
 
 // folder is a place for traces. It is reached only through an os.Root, which no path or link can leave.
@@ -46,7 +46,7 @@ func (f folder) write(name string, steps []step) error {
 		return err
 	}
 	defer confined.Close()
-	unfinished := filepath.Join(f.within, fmt.Sprintf(".%x.part", draw.Hash(name)))
+	unfinished := filepath.Join(f.within, fmt.Sprintf(".%x.part", random.Hash(name)))
 	file, err := confined.OpenFile(unfinished, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err

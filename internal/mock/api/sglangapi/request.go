@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -204,7 +204,7 @@ func hashMedia(hashes []uint64, media gjson.Result) []uint64 {
 			hashes = hashMedia(hashes, item)
 		}
 	case media.Type != gjson.Null:
-		hashes = append(hashes, draw.Hash(cmp.Or(media.Str, media.Get("url").Str, media.Raw)))
+		hashes = append(hashes, random.Hash(cmp.Or(media.Str, media.Get("url").Str, media.Raw)))
 	}
 	return hashes
 }

@@ -6,9 +6,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/inferpace/inferpace/internal/draw"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/wire/kserve"
 )
 
@@ -113,8 +113,8 @@ func (a *API) keepStopTokens(choices []generate.Choice) {
 }
 
 func (a *API) blsDelay() time.Duration {
-	r := draw.Rand(a.seed, "triton bls", a.blsRequests.Add(1))
-	return time.Duration(float64(a.settings.BLSLatency) * draw.Factor(r, a.settings.BLSDistribution, a.settings.BLSJitter))
+	r := random.Rand(a.seed, "triton bls", a.blsRequests.Add(1))
+	return time.Duration(float64(a.settings.BLSLatency) * random.Factor(r, a.settings.BLSDistribution, a.settings.BLSJitter))
 }
 
 // next is the response for one event. It holds until the next call.

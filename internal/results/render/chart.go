@@ -1,0 +1,101 @@
+package render
+
+import (
+	"math"
+	"strconv"
+)
+
+// Chart is drawn by the page's script. The terminal and Markdown leave charts out.
+type Chart struct {
+	Title  string   `json:"title"`
+	Note   string   `json:"note,omitempty"`
+	X      Axis     `json:"x"`
+	Y      Axis     `json:"y"`
+	Series []Series `json:"series,omitempty"`
+	// Bars, where there are any, are drawn across the page in place of series, against X alone.
+	Bars []Bar `json:"bars,omitempty"`
+}
+
+// Axis names a direction of a chart.
+type Axis struct {
+	Label string `json:"label"`
+	Unit  string `json:"unit"`
+	// Percentiles spreads 50, 90, 99 and 99.9 so that the tail can be read.
+	Percentiles bool `json:"percentiles,omitempty"`
+	// Log suits values that double from step to step.
+	Log bool `json:"log,omitempty"`
+}
+
+// Style is how a series is drawn.
+type Style string
+
+// The styles.
+const (
+	Dots   Style = "dots"
+	Line   Style = "line"
+	Dashed Style = "dashed"
+	// Band is a wide, pale line, which still shows under others that lie on it.
+	Band   Style = "band"
+	Area   Style = "area"
+	Marked Style = "marked"
+)
+
+// Colour is a colour of the page's palette.
+type Colour string
+
+// The colours. Each clock keeps its own throughout a page.
+const (
+	Client   Colour = "blue"
+	Server   Colour = "orange"
+	Expected Colour = "grey"
+	Overhead Colour = "violet"
+	Success  Colour = "green"
+	Failure  Colour = "red"
+	Ink      Colour = "ink"
+)
+
+// Series is a set of points in order.
+type Series struct {
+	Name   string  `json:"name"`
+	Style  Style   `json:"style"`
+	Colour Colour  `json:"colour"`
+	Points []Point `json:"points"`
+	// Labels, if set, names each point on hover. Tags, if set, are written beside the points that have room.
+	Labels []string `json:"labels,omitempty"`
+	Tags   []string `json:"tags,omitempty"`
+}
+
+// Add appends a point, unless it was not measured.
+func (s *Series) Add(x, y float64) {
+	if sum := x + y; !math.IsNaN(sum) && !math.IsInf(sum, 0) {
+		s.Points = append(s.Points, Point{x, y})
+	}
+}
+
+// Point is x and y.
+type Point [2]float64
+
+// MarshalJSON keeps seven digits, which is more than a chart shows and halves the page.
+func (p Point) MarshalJSON() ([]byte, error) {
+	text := strconv.AppendFloat([]byte("["), p[0], 'g', 7, 64)
+	return append(strconv.AppendFloat(append(text, ','), p[1], 'g', 7, 64), ']'), nil
+}
+
+// Bar is one step of a waterfall: it starts where the one before it ends.
+type Bar struct {
+	Name   string  `json:"name"`
+	Value  float64 `json:"value"`
+	Colour Colour  `json:"colour"`
+}
+
+// Draw adds a chart to the section, with those of its series that have points. With none, it adds nothing.
+func (s *Section) Draw(chart Chart, series ...Series) {
+	for _, one := range series {
+		if len(one.Points) > 0 {
+			chart.Series = append(chart.Series, one)
+		}
+	}
+	if len(chart.Series)+len(chart.Bars) > 0 {
+		s.Charts = append(s.Charts, chart)
+	}
+}

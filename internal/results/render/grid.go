@@ -1,0 +1,121 @@
+package render
+
+import (
+	"slices"
+	"strings"
+)
+
+// minTextWidth is as far as a column of text is narrowed.
+const minTextWidth = 12
+
+// grid is the place of a table's columns on the terminal.
+type grid struct {
+	*Table
+	widths, gaps []int
+}
+
+func (s *screen) table(t *Table) {
+	g := layOut(t)
+	if groups := t.Groups(); groups != nil {
+		s.line(g.rules(s, groups))
+	}
+	titles := make([]Cell, len(t.Columns))
+	for i, column := range t.Columns {
+		titles[i] = Cell{Text: column.Title, Tone: Quiet}
+	}
+	g.row(s, titles)
+	for _, row := range t.Rows {
+		g.row(s, row)
+	}
+}
+
+func layOut(t *Table) grid {
+	g := grid{Table: t, widths: make([]int, len(t.Columns)), gaps: make([]int, len(t.Columns))}
+	for i, column := range t.Columns {
+		g.widths[i] = max(1, columns(column.Title))
+		for _, row := range t.Rows {
+			g.widths[i] = max(g.widths[i], columns(fit(row[i].Text, screenWidth)))
+		}
+		if i > 0 {
+			g.gaps[i] = 2
+		}
+	}
+	for _, group := range t.Groups() {
+		g.widths[group.First] += max(0, columns(group.Title)+2-g.span(group))
+		if group.First > 0 {
+			g.gaps[group.First]++
+		}
+	}
+	for g.span(Group{Span: len(g.widths)}) > screenWidth {
+		if !g.narrow() {
+			break
+		}
+	}
+	return g
+}
+
+func (g grid) span(group Group) int {
+	total := -g.gaps[group.First]
+	for i := group.First; i < group.First+group.Span; i++ {
+		total += g.gaps[i] + g.widths[i]
+	}
+	return total
+}
+
+// narrow takes one column from the widest text, or else from the widest gap. Numbers are never cut.
+func (g grid) narrow() bool {
+	widest := -1
+	for i, column := range g.Columns {
+		if column.Text && g.widths[i] > minTextWidth && (widest < 0 || g.widths[i] > g.widths[widest]) {
+			widest = i
+		}
+	}
+	switch gap := slices.Max(g.gaps); {
+	case widest >= 0:
+		g.widths[widest]--
+	case gap > 1:
+		g.gaps[slices.Index(g.gaps, gap)]--
+	default:
+		return false
+	}
+	return true
+}
+
+// rules heads each group of columns with its title, in a line as wide as the group.
+func (g grid) rules(s *screen, groups []Group) string {
+	var line strings.Builder
+	for _, group := range groups {
+		line.WriteString(spaces(g.gaps[group.First]))
+		if group.Title == "" {
+			line.WriteString(spaces(g.span(group)))
+			continue
+		}
+		rest := max(0, g.span(group)-columns(group.Title)-2)
+		rule := s.paint(strings.Repeat("─", rest/2), Quiet)
+		line.WriteString(spaces(rest%2) + rule + " " + s.paint(group.Title, strong) + " " + rule)
+	}
+	return line.String()
+}
+
+// row wraps a last column of text onto a few more lines, and cuts any other.
+func (g grid) row(s *screen, cells []Cell) {
+	const maxLines = 3
+	var line strings.Builder
+	indent := 0
+	for i, cell := range cells {
+		line.WriteString(spaces(g.gaps[i]))
+		indent += g.gaps[i]
+		text := fit(cell.Text, g.widths[i])
+		switch pad := spaces(g.widths[i] - columns(text)); {
+		case !g.Columns[i].Text:
+			line.WriteString(pad + s.paint(text, cell.Tone))
+		case i == len(cells)-1 && text != "":
+			s.flow(line.String(), indent, strings.Fields(fit(cell.Text, maxLines*g.widths[i])), " ", cell.Tone)
+			return
+		default:
+			line.WriteString(s.paint(text, cell.Tone) + pad)
+		}
+		indent += g.widths[i]
+	}
+	s.line(line.String())
+}

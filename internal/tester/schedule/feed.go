@@ -1,0 +1,85 @@
+package schedule
+
+import (
+	"io"
+
+	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/tester/workload"
+	"github.com/inferpace/inferpace/loadtest/plan"
+)
+
+// Feed yields the first turn of each conversation in order, and then io.EOF.
+// What it yields depends on the plan alone, so a driver can run it ahead of time.
+type Feed func() (*Request, error)
+
+// Items makes the conversation at an index, as a workload.Source's Item and Warmup do.
+type Items func(index int) (workload.Item, error)
+
+// Warmups feeds the warm-up. Each shard has one of its own, which goes round the URLs.
+func Warmups(p plan.Plan, items Items) Feed {
+	s := shapeOf(p)
+	sent := 0
+	return func() (*Request, error) {
+		if sent == s.Warmup*s.targets() {
+			return nil, io.EOF
+		}
+		r := &Request{Index: sent*s.Shard.Count + s.Shard.Index, Warmup: true, Target: sent % s.targets(), shape: &s}
+		item, err := items(r.Index)
+		if err != nil {
+			return nil, err
+		}
+		sent++
+		r.Prompt, r.Asked = item.Turns[0], item.Asked
+		return r, nil
+	}
+}
+
+// Measured feeds this shard's part of the measured load.
+func Measured(p plan.Plan, items Items) Feed {
+	s := shapeOf(p)
+	schedule := newArrivals(s)
+	next := 0
+	return func() (*Request, error) {
+		r := &Request{shape: &s}
+		// Every shard walks the whole schedule, and keeps its own arrivals.
+		for owned := false; !owned; next++ {
+			r.Index, owned = next, s.owns(next)
+			if s.open && s.Trace == "" {
+				r.Arrival = schedule.next()
+			}
+			if r.Arrival >= s.end || s.count() > 0 && r.Index >= s.count() {
+				return nil, io.EOF
+			}
+		}
+		item, err := items(r.Index)
+		if err != nil {
+			return nil, err
+		}
+		if s.Trace != "" {
+			if r.Arrival = item.At; r.Arrival >= s.end {
+				return nil, io.EOF
+			}
+		}
+		r.Prompt, r.later, r.Asked = item.Turns[0], item.Turns[1:], item.Asked
+		r.chooseTarget()
+		r.chooseCancel()
+		return r, nil
+	}
+}
+
+// chooseTarget gives each URL one conversation of every round. The order within a round is drawn,
+// so that no URL always leads a wave, or always gets one shard's or the cancelled requests.
+func (r *Request) chooseTarget() {
+	s := r.shape
+	deal := func(purpose string, place, ways int) int {
+		return (place + int(random.Seed(*s.Seed, purpose, uint64(place/ways))%uint64(ways))) % ways
+	}
+	r.ordinal = r.Index
+	if s.BaselineURL != "" {
+		r.ordinal, r.Baseline = r.Index/2, deal("baseline", r.Index, 2) == 1
+	}
+	r.Target = len(s.URLs)
+	if !r.Baseline {
+		r.Target = deal("url", r.ordinal, max(1, len(s.URLs)))
+	}
+}

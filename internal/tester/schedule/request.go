@@ -1,0 +1,88 @@
+package schedule
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/text/prompt"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+// Request is one request to send.
+type Request struct {
+	// Index is the conversation's place in the plan, or among the warm-up requests.
+	Index, Turn      int
+	Warmup, Baseline bool
+	// Target is the place of its URL in the plan. The baseline comes after the last.
+	Target int
+	// Prompt holds the whole conversation so far.
+	Prompt prompt.Prompt
+	Asked  record.Asked
+	// CancelAfter, unless 0, is the number of output events after which to hang up.
+	CancelAfter int
+	// Arrival is when an open load starts the conversation, from the start of the measured part.
+	Arrival time.Duration
+	// Prepared is for the driver to keep what it has made ahead of the send time.
+	Prepared any
+
+	shape *shape
+	// ordinal is the conversation's place on its side of the baseline.
+	ordinal int
+	later   []prompt.Prompt
+	// scheduled is when the request was meant to start, and due when it could, with a slot in hand.
+	scheduled, due time.Duration
+}
+
+// IsLast says that the conversation has no turn after this one.
+func (r *Request) IsLast() bool { return len(r.later) == 0 }
+
+// Reply is what a server answered. IDs may be left out.
+type Reply struct {
+	Text string
+	IDs  []int
+}
+
+// Follow returns the conversation's next turn, which carries the reply, or nil after the last turn or a failure.
+// After a cancelled turn the conversation goes on with what had arrived, as a person's does.
+// It touches no Machine, so a driver can encode the turn before it calls End.
+func (r *Request) Follow(exchange record.Exchange, reply Reply) *Request {
+	if r.IsLast() || exchange.Outcome == record.Failed {
+		return nil
+	}
+	turn := r.later[0]
+	turn.Messages = slices.Concat(r.Prompt.Messages, []prompt.Message{{Role: "assistant", Content: reply.Text}}, turn.Messages)
+	turn.InputTokens += r.Prompt.InputTokens + exchange.Tokens.Output - exchange.Tokens.Hidden
+	if r.Prompt.IDs != nil && reply.IDs != nil && turn.IDs != nil {
+		turn.IDs = slices.Concat(r.Prompt.IDs, reply.IDs, turn.IDs)
+	} else {
+		turn.IDs = nil
+	}
+	next := *r
+	next.Turn, next.Prompt, next.later, next.Prepared = r.Turn+1, turn, r.later[1:], nil
+	next.Asked = record.Asked{
+		InputTokens: turn.InputTokens, OutputTokens: turn.OutputTokens, Images: len(turn.Images),
+		PrefixTokens: r.Asked.PrefixTokens, RepeatedPrefix: r.Asked.PrefixTokens > 0,
+	}
+	next.chooseCancel()
+	return &next
+}
+
+// chooseCancel cancels one request of each stretch, such as one of every four, which keeps the share exact.
+// Its place is drawn: a fixed one would fall in step with the turns, the shards or the repeated images.
+func (r *Request) chooseCancel() {
+	const million = 1_000_000
+	r.CancelAfter = 0
+	share := int64(math.Round(r.shape.CancelRate * million))
+	if share == 0 {
+		return
+	}
+	place := int64(r.ordinal)*int64(r.shape.Turns) + int64(r.Turn)
+	stretch := place * share / million
+	start := func(stretch int64) int64 { return (stretch*million + share - 1) / share }
+	drawn := random.Seed(*r.shape.Seed, "cancel", uint64(stretch)) % uint64(start(stretch+1)-start(stretch))
+	if place == start(stretch)+int64(drawn) {
+		r.CancelAfter = r.shape.CancelAfter
+	}
+}
