@@ -29,59 +29,49 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point down only: see docs/architecture.md.
+    # Imports point down only. Each rule names a layer's folders, and the folders above or beside it: see docs/architecture.md.
     depguard:
       rules:
-        the-mock-knows-only-what-is-shared:
-          files: ["**/mockserver/**", "!$test"]
-          list-mode: lax
-          deny: &own-packages
-            - pkg: github.com/inferpace/inferpace
-          allow:
-            - github.com/inferpace/inferpace/mockserver
-            - github.com/inferpace/inferpace/openai
-            - github.com/inferpace/inferpace/triton
-            - github.com/inferpace/inferpace/internal/chattemplate
-            - github.com/inferpace/inferpace/internal/cog
-            - github.com/inferpace/inferpace/internal/draw
-            - github.com/inferpace/inferpace/internal/engine
-            - github.com/inferpace/inferpace/internal/kserve
-            - github.com/inferpace/inferpace/internal/pacer
-            - github.com/inferpace/inferpace/internal/printable
-            - github.com/inferpace/inferpace/internal/prompt
-            - github.com/inferpace/inferpace/internal/prose
-            - github.com/inferpace/inferpace/internal/redact
-            - github.com/inferpace/inferpace/internal/settings
-            - github.com/inferpace/inferpace/internal/stamp
-            - github.com/inferpace/inferpace/internal/timings
-            - github.com/inferpace/inferpace/internal/tokenizer
-            - github.com/inferpace/inferpace/internal/version
-        the-tester-knows-neither-the-mock-nor-what-stands-above:
-          files:
-            - "**/loadtest/**"
-            - "**/internal/{analysis,bench,compare,document,gate,launch,load,profile,recorder,report,scrape,selfwatch,send,sweep,target,workload}/**"
-            - "!$test"
+        what-stands-above-is-for-the-command-line:
+          files: ["**/mockserver/**", "**/loadtest/**", "**/internal/{mock,tester,results,spec}/**", "!$test"]
           deny:
-            - pkg: github.com/inferpace/inferpace/mockserver
-            - pkg: github.com/inferpace/inferpace/internal/engine
             - pkg: github.com/inferpace/inferpace/internal/twin
             - pkg: github.com/inferpace/inferpace/internal/calibrate
-        what-is-shared-knows-neither-half:
-          files:
-            - "**/{openai,triton}/*.go"
-            - "**/internal/{chattemplate,cog,draw,engine,kserve,pacer,printable,prompt,prose,redact,settings,stamp,timings,tokenizer}/**"
-            - "!$test"
-          list-mode: lax
-          deny: *own-packages
-          allow:
-            - github.com/inferpace/inferpace/mockserver/config
-            - github.com/inferpace/inferpace/internal/prompt
-            - github.com/inferpace/inferpace/triton
-            - github.com/inferpace/inferpace/internal/draw
-            - github.com/inferpace/inferpace/internal/settings
-            - github.com/inferpace/inferpace/internal/timings
-            - github.com/inferpace/inferpace/internal/tokenizer
-            - github.com/inferpace/inferpace/internal/version
+        the-mock-does-not-know-the-tester:
+          files: ["**/mockserver/**", "**/internal/mock/**", "!$test"]
+          deny:
+            - pkg: github.com/inferpace/inferpace/loadtest
+            - pkg: github.com/inferpace/inferpace/internal/tester
+            - pkg: github.com/inferpace/inferpace/internal/results
+        the-tester-does-not-know-the-mock:
+          files: ["**/loadtest/**", "**/internal/{tester,results}/**", "!$test"]
+          deny:
+            - pkg: github.com/inferpace/inferpace/mockserver
+            - pkg: github.com/inferpace/inferpace/internal/mock
+        results-are-a-function-of-the-records:
+          files: ["**/internal/results/**", "!$test"]
+          deny:
+            - pkg: github.com/inferpace/inferpace/loadtest$
+            - pkg: github.com/inferpace/inferpace/internal/tester
+        formats-know-neither-half:
+          files: ["**/loadtest/*/*.go", "**/mockserver/*/*.go", "**/internal/spec/**", "!$test"]
+          deny:
+            - pkg: github.com/inferpace/inferpace/loadtest$
+            - pkg: github.com/inferpace/inferpace/mockserver$
+            - pkg: github.com/inferpace/inferpace/internal/mock
+            - pkg: github.com/inferpace/inferpace/internal/tester
+            - pkg: github.com/inferpace/inferpace/internal/results
+        the-basics-know-only-each-other:
+          files: ["**/{openai,triton}/*.go", "**/internal/{clock,random,redact,settings,text,version,wire}/**", "!$test"]
+          deny:
+            - pkg: github.com/inferpace/inferpace/loadtest
+            - pkg: github.com/inferpace/inferpace/mockserver
+            - pkg: github.com/inferpace/inferpace/internal/mock
+            - pkg: github.com/inferpace/inferpace/internal/tester
+            - pkg: github.com/inferpace/inferpace/internal/results
+            - pkg: github.com/inferpace/inferpace/internal/spec
+            - pkg: github.com/inferpace/inferpace/internal/twin
+            - pkg: github.com/inferpace/inferpace/internal/calibrate
   exclusions:
     presets: [std-error-handling]
 
