@@ -21,7 +21,7 @@ type Load struct {
 	MaxConcurrency int            `yaml:"max_concurrency" env:"MAX_CONCURRENCY" help:"most requests to send at once"`
 	Duration       time.Duration  `yaml:"duration" env:"DURATION" help:"start no request this long after a step began"`
 	Ramp           *time.Duration `yaml:"ramp" env:"RAMP" help:"rise to each step's concurrency over this long; 0 starts all at once (default: a third of --duration)"`
-	API            string         `yaml:"api" env:"API" help:"API to speak: openai-chat, openai-completions, openai-responses, triton, triton-grpc, sglang or cog"`
+	API            string         `yaml:"api" env:"API" help:"API to speak: {mock-apis}"`
 	InputTokens    int            `yaml:"input_tokens" env:"INPUT_TOKENS" help:"length of every prompt"`
 	OutputTokens   int            `yaml:"output_tokens" env:"OUTPUT_TOKENS" help:"length of every reply"`
 }

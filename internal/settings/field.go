@@ -40,7 +40,7 @@ func fieldsOf(section reflect.Value, keyPrefix, envPrefix, group string) []field
 				key:      keyPrefix + key,
 				variable: variablePrefix + envPrefix + name,
 				flag:     strings.ToLower(strings.ReplaceAll(envPrefix+name, "_", "-")),
-				help:     member.Tag.Get("help"),
+				help:     helpLists.Replace(member.Tag.Get("help")),
 				group:    group,
 				secret:   member.Tag.Get("secret") == "true",
 				value:    value,

@@ -1,10 +1,12 @@
 // Package twin holds what fitting a twin and simulating one share.
 package twin
 
+import "github.com/inferpace/inferpace/internal/wire/apis"
+
 // RoleTokens is how many tokens the mock's chat template puts before each message, and before the reply.
 // The blank line after a message joins the token of its full stop. An API that takes plain text adds nothing.
 func RoleTokens(api string) int {
-	if api == "openai-chat" || api == "openai-responses" {
+	if apis.Traits(api).Templated {
 		return 2
 	}
 	return 0

@@ -7,12 +7,13 @@ import (
 
 	"github.com/inferpace/inferpace/internal/redact"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 )
 
 // Endpoint says which servers to call, and how.
 type Endpoint struct {
 	URLs    []string      `yaml:"url,omitempty" env:"URL" help:"base URL of a running server; repeat it to spread the load"`
-	API     string        `yaml:"api" env:"API" help:"API to speak: openai-chat, openai-completions, openai-responses, triton, triton-grpc, sglang, cog or replicate"`
+	API     string        `yaml:"api" env:"API" help:"API to speak: {apis}"`
 	Model   string        `yaml:"model,omitempty" env:"MODEL" help:"model to ask for (default: asked of the server)"`
 	Stream  bool          `yaml:"stream" env:"STREAM" help:"ask for streamed replies"`
 	Timeout time.Duration `yaml:"timeout" env:"TIMEOUT" help:"time limit for one request"`
@@ -40,7 +41,7 @@ type Endpoint struct {
 
 func defaultEndpoint() Endpoint {
 	return Endpoint{
-		API: "openai-chat", Stream: true, Timeout: 10 * time.Minute, ForceLength: true,
+		API: apis.Default, Stream: true, Timeout: 10 * time.Minute, ForceLength: true,
 		MaxEventBytes: 32 << 20, MaxResponseBytes: 128 << 20,
 	}
 }
@@ -75,8 +76,7 @@ func (e Endpoint) validate() error {
 		return settings.Invalid("client_key", "needs --client-cert")
 	}
 	return cmp.Or(
-		settings.OneOf("api", e.API,
-			"openai-chat", "openai-completions", "openai-responses", "triton", "triton-grpc", "sglang", "cog", "replicate"),
+		settings.OneOf("api", e.API, apis.Names()...),
 		settings.Positive("timeout", e.Timeout),
 		settings.NotNegative("ready_timeout", e.ReadyTimeout),
 		settings.Positive("max_event_bytes", e.MaxEventBytes),

@@ -9,6 +9,7 @@ import (
 	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/text/prompt"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 )
 
 // Prompts says what requests carry.
@@ -153,7 +154,10 @@ func (p Prompts) validateCombination() error {
 }
 
 func (p Plan) validateImagesOnAPI() error {
-	most, limited := map[string]int{"openai-completions": 0, "triton": 0, "triton-grpc": 0, "cog": 1, "replicate": 1}[p.API]
-	return refuseIf(limited && p.Images > most, "images",
-		"is %d, and a request on %s takes %d: use --api openai-chat, openai-responses or sglang", p.Images, p.API, most)
+	api, known := apis.Find(p.API)
+	if !known || p.Images <= api.MaxImages {
+		return nil
+	}
+	enough := apis.Where(func(other apis.API) bool { return other.MaxImages == apis.AnyNumber })
+	return settings.Invalid("images", "is %d, and a request on %s takes %d: use --api %s", p.Images, p.API, api.MaxImages, apis.Choice(enough))
 }

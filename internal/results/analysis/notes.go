@@ -3,6 +3,7 @@ package analysis
 import (
 	"strings"
 
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
@@ -33,7 +34,7 @@ func (a *Analysis) notes() []summary.Message {
 
 // timingsAdvice names the switch of the server at hand, where its name, its metrics or its API give it away.
 func (a *Analysis) timingsAdvice() string {
-	clues := []string{a.Summary.Run.Backend, a.Plan.API}
+	clues := []string{a.Summary.Run.Backend, apis.Traits(a.Plan.API).NativeTo}
 	for _, scrape := range a.Summary.Scraped {
 		clues = append(clues, scrape.Source)
 	}

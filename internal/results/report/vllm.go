@@ -8,6 +8,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
 	"github.com/inferpace/inferpace/internal/results/render"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
@@ -19,7 +20,7 @@ func writeVLLM(w io.Writer, a *analysis.Analysis) error {
 		return err
 	}
 	s, p := a.Summary, a.Plan
-	backend := cmp.Or(map[string]string{"openai-completions": "openai"}[p.API], p.API)
+	backend := cmp.Or(apis.Traits(p.API).VLLMBenchName, p.API)
 	result := map[string]any{
 		"date": s.Run.StartedAt.Format("20060102-150405"), "backend": backend, "endpoint_type": backend, "label": nil,
 		"model_id": p.Model, "tokenizer_id": cmp.Or(p.Tokenizer, "cl100k_base"), "num_prompts": s.Requests.Sent,

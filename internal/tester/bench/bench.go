@@ -16,6 +16,7 @@ import (
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/tester/workload"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/loadtest/summary"
@@ -54,7 +55,7 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (*Result, error) {
 		}
 	}
 	r := &run{plan: schedule.Settle(p), opts: opts, progress: &progress{out: cmp.Or(opts.Progress, io.Discard)}}
-	if schedule.Unset(p) && p.API == "cog" && len(p.URLs) > 0 {
+	if schedule.Unset(p) && apis.Traits(p.API).NoQueue && len(p.URLs) > 0 {
 		r.progress.say("Cog refuses what it has no slot for, so the concurrency is %d; set --concurrency to its number of slots", r.plan.Concurrency)
 	}
 	if err := r.openPrompts(ctx); err != nil {

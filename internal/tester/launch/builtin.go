@@ -10,14 +10,6 @@ import (
 )
 
 const (
-	apiChat        = "openai-chat"
-	apiCompletions = "openai-completions"
-	apiResponses   = "openai-responses"
-	apiTriton      = "triton"
-	apiTritonGRPC  = "triton-grpc"
-	apiSGLang      = "sglang"
-	apiCog         = "cog"
-
 	readyPath       = "/health"
 	tritonReadyPath = "/v2/health/ready"
 	cogReadyPath    = "/health-check"

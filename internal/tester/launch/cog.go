@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/backend"
 )
 
@@ -21,7 +22,7 @@ func cog() builtin {
 		plan: planCog,
 		traits: traits{
 			slots:   cogSlots,
-			apis:    []string{apiCog},
+			apis:    apis.ServedBy("cog"),
 			version: versionRoute{paths: []string{"/"}, field: "cog_version"},
 		},
 	}

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 
 	"github.com/inferpace/inferpace/internal/version"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/backend"
 )
 
@@ -16,7 +17,7 @@ func mock() builtin {
 		name: "mock", summary: "inferpace's own mock server; takes the flags of serve",
 		plan: planMock,
 		traits: traits{
-			apis:        []string{apiChat, apiCompletions, apiResponses, apiTriton, apiTritonGRPC, apiSGLang, apiCog},
+			apis:        apis.ServedBy("mock"),
 			usageStatus: "exit status 2",
 			// The config file is the tester's, and the ports belong to a mock that the user runs apart.
 			withheldEnv: []string{"INFERPACE_CONFIG", "INFERPACE_GRPC_PORT", "INFERPACE_ADMIN_PORT"},
@@ -33,7 +34,7 @@ func planMock(_ context.Context, req backend.Request) (backend.Plan, error) {
 	at := line.listen("--host", "--port", req.Port)
 	at.secure = line.has("--tls-cert") || os.Getenv("INFERPACE_TLS_CERT") != ""
 	plan := backend.Plan{URL: at.url(), ReadyPath: readyPath, Version: release}
-	if req.API == apiTritonGRPC {
+	if apis.Traits(req.API).GRPC {
 		ports, err := freePorts(1, req.Port)
 		if err != nil {
 			return backend.Plan{}, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/text/printable"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/backend"
 )
 
@@ -35,7 +36,7 @@ func makePlan(ctx context.Context, b backend.Backend, opts Options) (backend.Pla
 	req := backend.Request{
 		Protocol: backend.Protocol,
 		Model:    opts.Model,
-		API:      cmp.Or(opts.API, cmp.Or(traits.apis...), apiChat),
+		API:      cmp.Or(opts.API, cmp.Or(traits.apis...), apis.Default),
 		Port:     port,
 		Args:     traits.arguments(opts.ExtraArgs, opts.Args),
 	}
@@ -79,8 +80,8 @@ func checkPlan(plan backend.Plan) error {
 	if err := checkURL(plan.URL); err != nil {
 		return fmt.Errorf(`"url" %w`, err)
 	}
-	if plan.API != "" && !slices.Contains(allAPIs(), plan.API) {
-		return fmt.Errorf(`"api" must be one of %s, not %q`, strings.Join(allAPIs(), ", "), plan.API)
+	if plan.API != "" && !slices.Contains(apis.Names(), plan.API) {
+		return fmt.Errorf(`"api" must be one of %s, not %q`, strings.Join(apis.Names(), ", "), plan.API)
 	}
 	for key, value := range map[string]string{"ready_url": plan.ReadyURL, "metrics_url": plan.MetricsURL} {
 		if err := checkURL(value); value != "" && err != nil {
@@ -94,8 +95,6 @@ func checkPlan(plan backend.Plan) error {
 	}
 	return nil
 }
-
-func allAPIs() []string { return append(mock().apis, "replicate") }
 
 func checkURL(rawURL string) error {
 	parsed, err := url.Parse(rawURL)

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/text/printable"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/backend"
 )
 
@@ -99,10 +100,11 @@ func probe(ctx context.Context, plan backend.Plan) error {
 		return fmt.Errorf("%w on %s", errNothingListens, at)
 	}
 	guessed := plan.ReadyPath == "" && plan.ReadyURL == ""
-	if guessed && plan.API == apiTritonGRPC {
+	api := apis.Traits(plan.API)
+	if guessed && api.GRPC {
 		return nil
 	}
-	path := cmp.Or(plan.ReadyPath, usualReadyPath(plan.API))
+	path := cmp.Or(plan.ReadyPath, api.ReadyPath, readyPath)
 	url := cmp.Or(plan.ReadyURL, at.url()+"/"+strings.TrimPrefix(path, "/"))
 	status, body, err := get(ctx, url)
 	switch {
@@ -110,23 +112,12 @@ func probe(ctx context.Context, plan backend.Plan) error {
 		return err
 	case status == http.StatusBadRequest && bytes.Contains(body, []byte("HTTPS")):
 		return hopelessError("speaks TLS at " + at.url() + ": name its certificate after --, not in a file, or plan an https URL")
-	case status/100 == 2 && plan.API == apiCog:
+	case status/100 == 2 && api.StatusInBody:
 		return cogReady(body)
 	case status/100 == 2, guessed && lacksRoute(status):
 		return nil
 	}
 	return fmt.Errorf("%s answers %d", url, status)
-}
-
-func usualReadyPath(api string) string {
-	switch api {
-	case apiTriton:
-		return tritonReadyPath
-	case apiCog:
-		return cogReadyPath
-	default:
-		return readyPath
-	}
 }
 
 func lacksRoute(status int) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/backend"
 )
 
@@ -16,7 +17,7 @@ func vllm() builtin {
 		name: "vllm", summary: "vllm serve, on the model that --model names",
 		plan: planVLLM,
 		traits: traits{
-			apis:    []string{apiChat, apiCompletions, apiResponses},
+			apis:    apis.ServedBy("vllm"),
 			version: versionRoute{paths: []string{"/version"}, field: "version"},
 		},
 	}
@@ -59,7 +60,7 @@ func sglang() builtin {
 		plan: planSGLang,
 		traits: traits{
 			// The native API comes first because only it carries the server's timings.
-			apis:    []string{apiSGLang, apiChat, apiCompletions, apiResponses},
+			apis:    apis.ServedBy("sglang"),
 			version: versionRoute{paths: []string{"/server_info", "/get_server_info"}, field: "version"},
 		},
 	}
@@ -94,7 +95,7 @@ func triton() builtin {
 		name: "triton", summary: "tritonserver; needs -- --model-repository DIR",
 		plan: planTriton,
 		traits: traits{
-			apis:    []string{apiTriton, apiTritonGRPC},
+			apis:    apis.ServedBy("triton"),
 			version: versionRoute{paths: []string{"/v2"}, field: "version"},
 		},
 	}
@@ -124,7 +125,7 @@ func planTriton(ctx context.Context, req backend.Request) (backend.Plan, error) 
 	}
 	rest := listen("http", req.Port)
 	plan := backend.Plan{URL: rest.url(), ReadyURL: rest.url() + tritonReadyPath}
-	if req.API == apiTritonGRPC {
+	if apis.Traits(req.API).GRPC {
 		plan.URL = listen("grpc", ports[0]).url()
 	} else if lists(help, "--grpc-port") {
 		listen("grpc", ports[0]) // Its default port may be taken.
@@ -140,7 +141,7 @@ func llamacpp() builtin {
 	return builtin{
 		name: "llamacpp", summary: "llama-server, on the GGUF file or Hugging Face repository that --model names",
 		plan:   planLlamaCpp,
-		traits: traits{apis: []string{apiChat, apiCompletions, apiResponses}},
+		traits: traits{apis: apis.ServedBy("llamacpp")},
 	}
 }
 

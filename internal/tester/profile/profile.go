@@ -15,6 +15,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/client"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 )
 
 const (
@@ -48,7 +49,7 @@ func New(options Options, api string, load Load) (*Profiler, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	if options.Enabled() && (api == "triton-grpc" || api == "replicate") {
+	if options.Enabled() && apis.Traits(api).NoProfiler {
 		return nil, settings.Invalid("profile", "cannot be used with --api %s, which has no route to a profiler", api)
 	}
 	return &Profiler{options: options, load: load, adminKey: os.Getenv(adminKeyVariable)}, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/tester/client"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
@@ -24,7 +25,7 @@ const adminKeyVariable = "SGLANG_ADMIN_API_KEY"
 
 // isSGLang asks the server, since SGLang also speaks the OpenAI APIs. The mock passes, and splits stages as exactly.
 func isSGLang(ctx context.Context, server *client.Client) bool {
-	return server.API() == "sglang" || slices.ContainsFunc([]string{"/server_info", "/get_server_info"}, func(route string) bool {
+	return apis.Traits(server.API()).NativeTo == "sglang" || slices.ContainsFunc([]string{"/server_info", "/get_server_info"}, func(route string) bool {
 		answer, err := server.Control(ctx, http.MethodGet, route, nil)
 		return err == nil && gjson.Get(answer.Body, "internal_states").Exists()
 	})

@@ -18,6 +18,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/spec/stage"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
@@ -52,7 +53,7 @@ func Settle(p plan.Plan) plan.Plan {
 	if Unset(p) {
 		p.Concurrency = max(min(defaultConcurrency, cmp.Or(p.Requests, defaultConcurrency)), p.Shard.Count)
 		// Cog refuses what it has no slot for, has one by default, and does not tell how many.
-		if p.API == "cog" && len(p.URLs) > 0 {
+		if apis.Traits(p.API).NoQueue && len(p.URLs) > 0 {
 			p.Concurrency = max(1, p.Shard.Count)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/twin"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/mockserver/config"
@@ -57,7 +58,7 @@ func (w *world) launch(r *schedule.Request) {
 	w.identify(f)
 	f.replica.Advance(w.now, w.observe)
 	switch err := f.replica.Submit(w.now, []*engine.Sequence{&f.sequence}); {
-	case errors.Is(err, engine.ErrQueueFull) && w.plan.API == "cog":
+	case errors.Is(err, engine.ErrQueueFull) && apis.Traits(w.plan.API).NoQueue:
 		w.refuse(f, http.StatusConflict, "all prediction slots are busy")
 		f.exchange.Error.Kind = record.KindBusy
 	case errors.Is(err, engine.ErrQueueFull):

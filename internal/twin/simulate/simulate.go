@@ -16,6 +16,7 @@ import (
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/tester/workload"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/mockserver/config"
@@ -47,7 +48,7 @@ func Run(ctx context.Context, p plan.Plan, server Server) (*record.Folder, error
 		return nil, err
 	}
 	// Cog has no queue, unless the mock was given one.
-	if p.API == "cog" && model.MaxNumSeqs > 0 && model.QueueTimeout == 0 {
+	if apis.Traits(p.API).NoQueue && model.MaxNumSeqs > 0 && model.QueueTimeout == 0 {
 		model.MaxQueue = cmp.Or(model.MaxQueue, new(0))
 	}
 	p = schedule.Settle(p)

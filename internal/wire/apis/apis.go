@@ -1,0 +1,151 @@
+// Package apis is the table of the APIs that inferpace speaks.
+//
+// Code outside an API's own packages asks for a trait, and never compares names. To add an API, add a row here,
+// a package under internal/mock/api and a package under internal/tester/client.
+package apis
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+// The names, as --api takes them and as records and journals hold them.
+const (
+	Chat        = "openai-chat"
+	Completions = "openai-completions"
+	Responses   = "openai-responses"
+	Triton      = "triton"
+	TritonGRPC  = "triton-grpc"
+	SGLang      = "sglang"
+	Cog         = "cog"
+	Replicate   = "replicate"
+	// Embeddings has no row, because only the mock speaks it.
+	Embeddings = "openai-embeddings"
+
+	// Default is spoken unless the user or a backend chooses another.
+	Default = Chat
+)
+
+// AnyNumber is the MaxImages of an API that sets no limit.
+const AnyNumber = math.MaxInt
+
+// API is one row: all that is known of an API before any server is reached. Each trait's zero value is the usual case.
+type API struct {
+	Name string
+	// Backends names the built-in backends that serve it, as --backend takes them.
+	Backends []string
+	// NativeTo names the backend whose own API this is. It is empty for one that many servers share.
+	NativeTo string
+
+	// KeyVariable is the environment variable in which the API's own clients look for a key.
+	KeyVariable string
+	// GRPC says that it is spoken over HTTP/2, on a port of its own that has no HTTP routes.
+	GRPC bool
+	// ReadyPath is the route that says whether a server is ready, where that is not /health.
+	ReadyPath string
+	// StatusInBody says that the ready route answers 200 in every state, and names the state in its body as Cog does.
+	StatusInBody bool
+	// Metrics is the family of metric names to prefer, where a server has several.
+	Metrics string
+	// NoProfiler says that a server's profiler cannot be reached at the API's URL.
+	NoProfiler bool
+
+	// Batches says that one request can hold several prompts.
+	Batches bool
+	// MaxImages is the most images that one request can carry.
+	MaxImages int
+	// Templated says that a request is a list of messages, to which the server applies a chat template.
+	Templated bool
+	// NoQueue says that a server refuses, as busy, a request for which it has no free slot.
+	NoQueue bool
+
+	// VLLMBenchName is what `vllm bench serve` calls the API, where that is not Name.
+	VLLMBenchName string
+}
+
+const openAIKey = "OPENAI_API_KEY"
+
+// table is in the order in which help and errors list the APIs.
+var table = []API{
+	{
+		Name: Chat, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
+		KeyVariable: openAIKey, MaxImages: AnyNumber, Templated: true,
+	},
+	{
+		Name: Completions, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
+		KeyVariable: openAIKey, Batches: true, VLLMBenchName: "openai",
+	},
+	{
+		Name: Responses, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
+		KeyVariable: openAIKey, MaxImages: AnyNumber, Templated: true,
+	},
+	{
+		Name: Triton, Backends: []string{"mock", "triton"}, NativeTo: "triton",
+		ReadyPath: "/v2/health/ready", Metrics: "triton",
+	},
+	{
+		Name: TritonGRPC, Backends: []string{"mock", "triton"}, NativeTo: "triton",
+		GRPC: true, Metrics: "triton", NoProfiler: true,
+	},
+	{
+		Name: SGLang, Backends: []string{"mock", "sglang"}, NativeTo: "sglang",
+		KeyVariable: openAIKey, Metrics: "sglang", Batches: true, MaxImages: AnyNumber,
+	},
+	{
+		Name: Cog, Backends: []string{"mock", "cog"}, NativeTo: "cog",
+		ReadyPath: "/health-check", StatusInBody: true, MaxImages: 1, NoQueue: true,
+	},
+	{
+		Name:        Replicate,
+		KeyVariable: "REPLICATE_API_TOKEN", NoProfiler: true, MaxImages: 1,
+	},
+}
+
+// Find returns an API's row, and whether it has one.
+func Find(name string) (API, bool) {
+	for _, api := range table {
+		if api.Name == name {
+			return api, true
+		}
+	}
+	return API{}, false
+}
+
+// Traits returns an API's row. A name without one, as a later release's run folder may hold, has no traits.
+func Traits(name string) API {
+	api, _ := Find(name)
+	return api
+}
+
+// Names lists every API.
+func Names() []string {
+	return Where(func(API) bool { return true })
+}
+
+// Where lists the APIs that have a trait.
+func Where(has func(API) bool) []string {
+	var names []string
+	for _, api := range table {
+		if has(api) {
+			names = append(names, api.Name)
+		}
+	}
+	return names
+}
+
+// ServedBy lists the APIs of a built-in backend. Its own come first, and the first is its default.
+func ServedBy(backend string) []string {
+	own := Where(func(api API) bool { return api.NativeTo == backend })
+	shared := Where(func(api API) bool { return api.NativeTo != backend && slices.Contains(api.Backends, backend) })
+	return append(own, shared...)
+}
+
+// Choice words a list of names for a message: "a, b or c".
+func Choice(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
+}
