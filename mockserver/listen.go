@@ -53,6 +53,7 @@ func (s *Server) Listen() error {
 	if err != nil {
 		return err
 	}
+	s.service.UseSystemTimers()
 	s.ports.url = s.serveHTTP(sockets[0], s, secure)
 	if sockets[1] != nil {
 		s.serveGRPC(sockets[1], secure)

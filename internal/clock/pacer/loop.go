@@ -16,21 +16,38 @@ type Schedule interface {
 
 // Loop runs a Schedule in real time, on one goroutine and one timer.
 type Loop struct {
-	epoch time.Time
-	timer Timer
-	done  chan struct{}
+	epoch   time.Time
+	running sync.WaitGroup
 
 	mu       sync.Mutex
 	schedule Schedule
-	armed    bool
-	wake     time.Duration
+	timer    Timer
+	closed   bool
+	// armed says that the timer is set, and wake for when.
+	armed bool
+	wake  time.Duration
 }
 
-// Start runs schedule until Close.
+// Start runs schedule until Close, on a timer from NewRuntimeTimer.
 func Start(schedule Schedule) *Loop {
-	l := &Loop{epoch: time.Now(), timer: NewTimer(), done: make(chan struct{}), schedule: schedule}
-	go l.run()
+	l := &Loop{epoch: time.Now(), timer: NewRuntimeTimer(), schedule: schedule}
+	l.follow(l.timer)
 	return l
+}
+
+// ReplaceTimer moves the loop to another timer, with what is scheduled. The loop closes it.
+func (l *Loop) ReplaceTimer(timer Timer) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		timer.Close()
+		return
+	}
+	l.timer.Close()
+	l.timer = timer
+	l.armed = false
+	l.arm()
+	l.follow(timer)
 }
 
 // Offset turns an instant into the schedule's time.
@@ -51,24 +68,33 @@ func (l *Loop) Do(change func(now time.Duration)) {
 
 // Close stops the loop and waits for it.
 func (l *Loop) Close() {
+	l.mu.Lock()
+	l.closed = true
 	l.timer.Close()
-	<-l.done
+	l.mu.Unlock()
+	l.running.Wait()
 }
 
-func (l *Loop) run() {
-	defer close(l.done)
-	for l.timer.Wait() {
-		l.mu.Lock()
-		l.armed = false
-		l.schedule.Advance(time.Since(l.epoch))
-		l.arm()
-		l.mu.Unlock()
-	}
+// follow advances the schedule each time that timer fires, until it is closed.
+func (l *Loop) follow(timer Timer) {
+	l.running.Go(func() {
+		for timer.Wait() {
+			l.mu.Lock()
+			l.armed = false
+			l.schedule.Advance(time.Since(l.epoch))
+			l.arm()
+			l.mu.Unlock()
+		}
+	})
 }
 
+// arm sets the timer for the schedule's next wake-up, unless it will fire by then anyway.
 func (l *Loop) arm() {
-	if wake, ok := l.schedule.NextWake(); ok && (!l.armed || wake < l.wake) {
-		l.armed, l.wake = true, wake
-		l.timer.Set(l.Time(wake))
+	wake, ok := l.schedule.NextWake()
+	if !ok || l.armed && l.wake <= wake {
+		return
 	}
+	l.armed = true
+	l.wake = wake
+	l.timer.Set(l.Time(wake))
 }

@@ -41,18 +41,17 @@ func TestAnEarlierDeadlineWakesASleepingLoop(t *testing.T) {
 	})
 }
 
-func TestTheSystemsTimerIsNeverEarly(t *testing.T) {
-	timer := NewTimer()
-	for i := range 200 {
-		timer.Set(time.Now().Add(time.Hour))
-		deadline := time.Now().Add(time.Duration(i-20) * 5 * time.Microsecond)
-		go timer.Set(deadline)
-		if !timer.Wait() || time.Now().Before(deadline) {
-			t.Fatalf("wait %d ended early", i)
+func TestAReplacedTimerKeepsTheSchedule(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &alarms{rings: make(chan time.Duration, 1)}
+		loop := Start(a)
+		loop.Do(func(time.Duration) { a.due = []time.Duration{time.Second} })
+		loop.ReplaceTimer(NewRuntimeTimer())
+		if rang := <-a.rings; rang != time.Second {
+			t.Errorf("rang at %v", rang)
 		}
-	}
-	go timer.Close()
-	if timer.Wait() {
-		t.Error("a timer with no deadline fired")
-	}
+		loop.Close()
+		// synctest fails the test if this leaves a goroutine behind.
+		loop.ReplaceTimer(NewRuntimeTimer())
+	})
 }

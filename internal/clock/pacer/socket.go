@@ -41,7 +41,9 @@ func (s *Socket) TryChunk(data []byte) bool {
 		return true // an empty chunk would end the body
 	}
 	s.chunk = strconv.AppendInt(s.chunk[:0], int64(len(data)), 16)
-	s.chunk = append(append(append(s.chunk, "\r\n"...), data...), "\r\n"...)
+	s.chunk = append(s.chunk, "\r\n"...)
+	s.chunk = append(s.chunk, data...)
+	s.chunk = append(s.chunk, "\r\n"...)
 	s.sent = 0
 	// A failure shows as bytes left over, and Finish then meets its cause.
 	_ = s.raw.Write(s.attempt)

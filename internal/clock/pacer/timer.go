@@ -14,22 +14,22 @@ type Timer interface {
 	Close()
 }
 
-// NewPortableTimer returns a Timer on Go's own timers, which follow a fake clock.
-func NewPortableTimer() Timer {
-	t := &portableTimer{timer: time.NewTimer(time.Hour), closed: make(chan struct{})}
+func newGoTimer() Timer {
+	t := &goTimer{timer: time.NewTimer(time.Hour), closed: make(chan struct{})}
 	t.timer.Stop()
 	return t
 }
 
-type portableTimer struct {
+// goTimer is a Timer made of a time.Timer.
+type goTimer struct {
 	timer   *time.Timer
 	closed  chan struct{}
 	closing sync.Once
 }
 
-func (t *portableTimer) Set(deadline time.Time) { t.timer.Reset(time.Until(deadline)) }
+func (t *goTimer) Set(deadline time.Time) { t.timer.Reset(time.Until(deadline)) }
 
-func (t *portableTimer) Wait() bool {
+func (t *goTimer) Wait() bool {
 	select {
 	case <-t.timer.C:
 		return true
@@ -38,4 +38,4 @@ func (t *portableTimer) Wait() bool {
 	}
 }
 
-func (t *portableTimer) Close() { t.closing.Do(func() { close(t.closed) }) }
+func (t *goTimer) Close() { t.closing.Do(func() { close(t.closed) }) }

@@ -57,7 +57,7 @@ type tally struct {
 
 // start begins the warm-up. The caller must call stop.
 func (d *driver) start(ctx context.Context, machine *schedule.Machine) {
-	d.machine, d.origin, d.timer = machine, time.Now(), pacer.NewTimer()
+	d.machine, d.origin = machine, time.Now()
 	d.ctx, d.hangUp = context.WithCancel(context.WithoutCancel(ctx))
 	d.warm, d.finished = make(chan struct{}), make(chan struct{})
 	d.setWarm, d.setFinished = sync.OnceFunc(func() { close(d.warm) }), sync.OnceFunc(func() { close(d.finished) })

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/clock/pacer"
 	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/loadtest/record"
@@ -33,7 +34,7 @@ func (r *run) drive(parent context.Context) error {
 	}
 	r.sender.abort = abort
 	r.monitor.save = func(sample record.Sample) { keep(r.writer.AddSample(sample)) }
-	d := &driver{send: r.sender.send, save: func(entry record.Request) { keep(r.writer.Add(entry)) }, drain: r.opts.Around != nil}
+	d := &driver{timer: pacer.NewSystemTimer(), send: r.sender.send, save: func(entry record.Request) { keep(r.writer.Add(entry)) }, drain: r.opts.Around != nil}
 	if server := r.opts.Server; server != nil {
 		background.Go(func() {
 			if await(ctx, server.Exited()) {

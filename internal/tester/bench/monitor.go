@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/clock/pacer"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/selfwatch"
 	"github.com/inferpace/inferpace/internal/wire/timings"
@@ -102,7 +103,7 @@ func (m *monitor) scrape(ctx context.Context, epoch time.Time) {
 
 // watch is scrape for the tester itself.
 func (m *monitor) watch(ctx context.Context, epoch time.Time, counts func() tally, connections func() int) {
-	watch := selfwatch.Start()
+	watch := selfwatch.Start(pacer.NewSystemTimer())
 	defer watch.Close()
 	last := time.Now()
 	repeat(ctx, func() {

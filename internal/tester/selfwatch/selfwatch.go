@@ -29,9 +29,9 @@ type Watch struct {
 	lags []time.Duration
 }
 
-// Start begins the span that the first Read covers.
-func Start() *Watch {
-	w := &Watch{timer: pacer.NewTimer(), done: make(chan struct{}), since: time.Now()}
+// Start begins the span that the first Read covers. The watch measures how late timer fires, and closes it.
+func Start(timer pacer.Timer) *Watch {
+	w := &Watch{timer: timer, done: make(chan struct{}), since: time.Now()}
 	w.cpu, _ = cpuTime()
 	go w.probe()
 	return w
@@ -42,7 +42,8 @@ func (w *Watch) probe() {
 	defer close(w.done)
 	for {
 		deadline := time.Now().Add(probeEvery)
-		if w.timer.Set(deadline); !w.timer.Wait() {
+		w.timer.Set(deadline)
+		if !w.timer.Wait() {
 			return
 		}
 		lag := time.Since(deadline)

@@ -6,15 +6,33 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/inferpace/inferpace/internal/clock/pacer"
 )
 
 func TestAnIdleTesterHasNoLag(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := Start()
+		w := Start(pacer.NewRuntimeTimer())
 		defer w.Close()
 		time.Sleep(time.Second)
 		if reading := w.Read(7, 7); reading.LagMS != 0 || reading.InFlight != 7 {
 			t.Errorf("got %+v", reading)
+		}
+	})
+}
+
+// lateTimer fires 5 ms after each deadline.
+type lateTimer struct{ pacer.Timer }
+
+func (l lateTimer) Set(deadline time.Time) { l.Timer.Set(deadline.Add(5 * time.Millisecond)) }
+
+func TestALateTimerShowsAsLag(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := Start(lateTimer{pacer.NewRuntimeTimer()})
+		defer w.Close()
+		time.Sleep(time.Second)
+		if lag := w.Read(0, 0).LagMS; lag != 5 {
+			t.Errorf("lag %v ms, want 5", lag)
 		}
 	})
 }
@@ -27,7 +45,7 @@ func TestAProbeThatNeverWokeCountsAsLag(t *testing.T) {
 }
 
 func TestWorkShowsAsCPU(t *testing.T) {
-	w := Start()
+	w := Start(pacer.NewRuntimeTimer())
 	defer w.Close()
 	for used := w.cpu; used < w.cpu+20*time.Millisecond; {
 		used, _ = cpuTime()
