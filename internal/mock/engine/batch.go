@@ -162,9 +162,7 @@ func (e *Engine) preemptYoungest() *Sequence {
 func (e *Engine) endStep(emit func(Event)) {
 	b := &e.batch
 	b.stepping = false
-	if e.onStep != nil {
-		e.onStep(b.step)
-	}
+	e.stepObservers.notify(b.step)
 	for _, s := range b.members {
 		if s.produced == 0 || s.produced+s.share.tokens >= s.OutputTokens {
 			e.settle(s, emit)

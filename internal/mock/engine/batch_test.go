@@ -48,7 +48,7 @@ func TestPromptsInOneStepCanSlowEachOther(t *testing.T) {
 func TestChunkedPrefillDelaysOtherStreams(t *testing.T) {
 	r := newBatchingRig(t, func(c *config.Timing) { c.PrefillTokenTime, c.MaxNumBatchedTokens = ms, 101 })
 	var steps []Step
-	r.OnStep(func(s Step) { steps = append(steps, s) })
+	r.ObserveSteps(func(s Step) { steps = append(steps, s) })
 	stream := r.send(Sequence{OutputTokens: 5})
 	r.until(5 * ms)
 	long, behind := r.send(Sequence{PromptTokens: 250, OutputTokens: 1}), r.send(Sequence{PromptTokens: 10, OutputTokens: 1})

@@ -25,12 +25,13 @@ type Engine struct {
 	// stats holds what is counted as it happens. Stats adds what can be read off the parts.
 	stats     Stats
 	submitted uint64
-	onStep    func(Step)
+
+	stepObservers observers[Step]
 }
 
 // New returns an idle engine. The timing must be valid.
 func New(timing config.Timing) *Engine {
-	e := &Engine{timing: timing}
+	e := &Engine{timing: timing, pool: pool{cached: map[uint64]*block{}}}
 	e.pool.configure(timing)
 	e.images.resize(timing.ImageCacheSize)
 	return e
@@ -48,6 +49,9 @@ func (e *Engine) Submit(now time.Duration, group []*Sequence) error {
 	}
 	req := &request{sequences: group}
 	for _, s := range group {
+		if len(e.pool.observers) == 0 {
+			s.TokenIDs = nil // Nobody will ask for them, so their memory can go.
+		}
 		e.submitted++
 		s.progress = progress{
 			request: req, serial: e.submitted, heapIndex: -1,
@@ -154,9 +158,6 @@ func (e *Engine) Stats() Stats {
 	stats.KVBlocks, stats.KVBlocksUsed = e.pool.size, e.pool.used
 	return stats
 }
-
-// OnStep has each finished step reported to observe, until it is called with nil.
-func (e *Engine) OnStep(observe func(Step)) { e.onStep = observe }
 
 // Reconfigure changes the timing, which must be valid, under running sequences: a new rate holds from
 // their next token. Each keeps the timing model and the queue timeout that it was submitted under.

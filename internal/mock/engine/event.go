@@ -24,6 +24,10 @@ type Sequence struct {
 	// Blocks identifies the prompt for the prefix cache: see HashBlocks.
 	// It may go on over the reply, so that a conversation's next turn finds that cached too.
 	Blocks []uint64
+	// TokenIDs are those that Blocks was hashed from, and Adapter names a LoRA adapter.
+	// They serve only the observers of blocks, and may be left out.
+	TokenIDs []int
+	Adapter  string
 	// Images holds a hash of each image's content or URL.
 	Images []uint64
 	// OutputTokens is at least 1.

@@ -35,9 +35,7 @@ func (e *Engine) producePaced(s *Sequence, emit func(Event)) {
 		step.PrefillTokens, step.Decoding = s.PromptTokens-s.cachedTokens, 0
 		e.pool.publish(s, s.PromptTokens)
 	}
-	if e.onStep != nil {
-		e.onStep(step)
-	}
+	e.stepObservers.notify(step)
 	e.produce(s.due, s, 1, emit)
 	if s.phase != pacing {
 		return

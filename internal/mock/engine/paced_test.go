@@ -114,10 +114,10 @@ func TestJitterDependsOnTheSeedAlone(t *testing.T) {
 func TestEachPacedTokenIsAStep(t *testing.T) {
 	r := newRig(t, unchanged)
 	var steps []Step
-	r.OnStep(func(s Step) { steps = append(steps, s) })
+	stop := r.ObserveSteps(func(s Step) { steps = append(steps, s) })
 	r.send(Sequence{PromptTokens: 7, OutputTokens: 3})
 	r.until(20 * ms)
-	r.OnStep(nil)
+	stop()
 	r.drain()
 	if want := []Step{{0, 10 * ms, 7, 0}, {10 * ms, 20 * ms, 0, 1}}; !slices.Equal(steps, want) {
 		t.Errorf("steps %v, want %v", steps, want)

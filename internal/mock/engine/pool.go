@@ -22,6 +22,7 @@ type pool struct {
 	// idle runs from the least recently used.
 	idle      list.List
 	idleLimit int
+	observers observers[BlockEvent]
 }
 
 // block is a full block that prompts with the same beginning share.
@@ -40,7 +41,7 @@ type holding struct {
 func (p *pool) configure(timing config.Timing) {
 	p.size, p.blockSize, p.caching = timing.KVBlocks, timing.BlockSize, timing.PrefixCache
 	p.idleLimit = cmp.Or(timing.PrefixCacheBlocks, timing.KVBlocks, defaultIdleBlocks)
-	if p.cached == nil || !p.caching {
+	if !p.caching && len(p.cached) > 0 {
 		p.forget()
 	}
 	p.evict()
@@ -49,6 +50,7 @@ func (p *pool) configure(timing config.Timing) {
 func (p *pool) forget() {
 	p.cached = map[uint64]*block{}
 	p.idle.Init()
+	p.observers.notify(BlockEvent{Change: Cleared})
 }
 
 func (p *pool) blocksFor(tokens int) int { return (tokens + p.blockSize - 1) / p.blockSize }
@@ -113,6 +115,7 @@ func (p *pool) publish(s *Sequence, tokens int) {
 		if b == nil {
 			b = &block{hash: s.Blocks[i]}
 			p.cached[b.hash] = b
+			p.reportStored(s, i)
 		}
 		s.holding.private--
 		p.used--
@@ -137,7 +140,8 @@ func (p *pool) hold(s *Sequence, b *block) {
 func (p *pool) release(s *Sequence) {
 	p.publish(s, s.computed)
 	for i, b := range slices.Backward(s.holding.shared) {
-		if b.holders--; b.holders > 0 {
+		b.holders--
+		if b.holders > 0 {
 			continue
 		}
 		p.used--
@@ -146,7 +150,7 @@ func (p *pool) release(s *Sequence) {
 		case i < s.computed/p.blockSize:
 			b.idle = p.idle.PushBack(b)
 		default:
-			delete(p.cached, b.hash)
+			p.remove(b)
 		}
 	}
 	p.used -= s.holding.private
@@ -154,8 +158,19 @@ func (p *pool) release(s *Sequence) {
 	p.evict()
 }
 
+// evict removes the least recently used idle blocks, until the rest fit both their limit and the pool.
 func (p *pool) evict() {
-	for p.idle.Len() > p.idleLimit || p.idle.Len() > 0 && !p.hasFree(p.idle.Len()) {
-		delete(p.cached, p.idle.Remove(p.idle.Front()).(*block).hash)
+	for p.idle.Len() > 0 {
+		fits := p.idle.Len() <= p.idleLimit && p.hasFree(p.idle.Len())
+		if fits {
+			return
+		}
+		oldest := p.idle.Remove(p.idle.Front()).(*block)
+		p.remove(oldest)
 	}
+}
+
+func (p *pool) remove(b *block) {
+	delete(p.cached, b.hash)
+	p.observers.notify(BlockEvent{Change: Evicted, Hash: b.hash})
 }

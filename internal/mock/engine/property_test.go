@@ -31,15 +31,19 @@ func redraw(r *rand.Rand, c *config.Timing) {
 	c.MaxNumBatchedTokens, c.SpeculativeTokens = pick(r, 0, 4, 32), pick(r, 0, 3)
 }
 
-// runTrial calls Advance at each wake-up if eager, and otherwise only before it acts.
-func runTrial(t *testing.T, seed uint64, eager bool) *trial {
+func newTrial(t *testing.T, seed uint64) *trial {
 	source := random.Rand(seed, "trial", 0)
-	tr := &trial{random: source, cancelled: map[*Sequence]bool{}, rig: newRig(t, func(c *config.Timing) {
+	return &trial{random: source, cancelled: map[*Sequence]bool{}, rig: newRig(t, func(c *config.Timing) {
 		c.BlockSize, c.KVBlocks = 4, pick(source, 0, 14, 40)
 		redraw(source, c)
 	})}
+}
+
+// runTrial calls Advance at each wake-up if eager, and otherwise only before it acts.
+func runTrial(t *testing.T, seed uint64, eager bool) *trial {
+	tr := newTrial(t, seed)
 	for range 60 {
-		next := tr.now + pick(source, 0, ms, 30*ms)
+		next := tr.now + pick(tr.random, 0, ms, 30*ms)
 		for wake, ok := tr.NextWake(); eager && ok && wake < next; wake, ok = tr.NextWake() {
 			tr.until(max(tr.now, wake))
 			tr.checkBooks()

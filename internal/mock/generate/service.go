@@ -198,13 +198,14 @@ func (s *Service) ResetPrefixCache() { s.eachLane(func(l *lane) { l.engine.Reset
 // ResetImageCache empties every model's multimodal cache.
 func (s *Service) ResetImageCache() { s.eachLane(func(l *lane) { l.engine.ResetImageCache() }) }
 
-// ObserveSteps reports every engine step until stop is called. There is one observer at a time.
-// It runs on the pacers, several at once with several models, and must be quick.
+// ObserveSteps reports every engine step until stop is called.
+// observe runs on the pacers, several at once with several models, so it should only feed a relay.Queue.
 func (s *Service) ObserveSteps(observe func(start time.Time, step engine.Step)) (stop func()) {
+	stops := map[*lane]func(){}
 	s.eachLane(func(l *lane) {
-		l.engine.OnStep(func(step engine.Step) { observe(l.loop.Time(step.Start), step) })
+		stops[l] = l.engine.ObserveSteps(func(step engine.Step) { observe(l.loop.Time(step.Start), step) })
 	})
-	return func() { s.eachLane(func(l *lane) { l.engine.OnStep(nil) }) }
+	return func() { s.eachLane(func(l *lane) { stops[l]() }) }
 }
 
 // eachLane runs visit on each lane in turn, while it has that lane's engine to itself.

@@ -234,6 +234,8 @@ func (b *builder) addChoice(choice Choice, promptIDs []int) {
 	}
 	if b.adapter != nil {
 		salt += "\x00" + b.Job.Model
+		r.sequence.Adapter = b.Job.Model
 	}
+	r.sequence.TokenIDs = cached
 	r.sequence.Blocks = engine.HashBlocks(cached, p.Media, salt, b.model.Timing)
 }

@@ -16,7 +16,14 @@ type step struct {
 	prefillTokens, decoding int
 }
 
-// stage calls a step that does both a prefill, as the servers do.
+func newStep(start time.Time, planned engine.Step) step {
+	// Both ends are rounded alike, so that steps that touch do not overlap.
+	begin := start.UnixMicro()
+	end := start.Add(planned.End - planned.Start).UnixMicro()
+	return step{startUS: begin, lengthUS: end - begin, prefillTokens: planned.PrefillTokens, decoding: planned.Decoding}
+}
+
+// stage counts a step that both prefills and decodes as a prefill, as the servers do.
 func (s step) stage() string {
 	if s.prefillTokens > 0 || s.decoding == 0 {
 		return prefill
@@ -40,13 +47,11 @@ func newRecorder(r request) *recorder {
 }
 
 // add takes the next step, and says whether the profile is complete.
-func (r *recorder) add(start time.Time, planned engine.Step) (complete bool) {
-	if r.seen++; r.seen < r.first {
+func (r *recorder) add(s step) (complete bool) {
+	r.seen++
+	if r.seen < r.first {
 		return false
 	}
-	// Both ends are rounded alike, so that steps that touch do not overlap.
-	begin, end := start.UnixMicro(), start.Add(planned.End-planned.Start).UnixMicro()
-	s := step{begin, end - begin, planned.PrefillTokens, planned.Decoding}
 	if r.stages == nil {
 		return r.keep("", s)
 	}
@@ -55,10 +60,11 @@ func (r *recorder) add(start time.Time, planned engine.Step) (complete bool) {
 		// Decoding ends a profile of prefill alone.
 		return stage == decode && len(r.steps[prefill]) > 0
 	}
-	return r.keep(stage, s) && stage == r.stages[len(r.stages)-1]
+	full := r.keep(stage, s)
+	return full && stage == r.stages[len(r.stages)-1]
 }
 
-// keep says whether the list is full.
+// keep adds a step to a list that has room, and says whether the list is then full.
 func (r *recorder) keep(list string, s step) bool {
 	if len(r.steps[list]) < r.limit {
 		r.steps[list] = append(r.steps[list], s)
