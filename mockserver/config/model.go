@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/spec/bound"
+	"github.com/inferpace/inferpace/internal/spec/output"
 )
 
 // Model is one served model.
@@ -23,19 +25,16 @@ type Model struct {
 
 // The output methods.
 const (
-	OutputYield  = "yield"
-	OutputBuffer = "buffer"
-	OutputWait   = "wait"
+	OutputYield  = output.Yield
+	OutputBuffer = output.Buffer
+	OutputWait   = output.Wait
 )
 
 // DefaultModelName is listed when the config names no model.
 const DefaultModelName = "mock"
 
-const (
-	// longestText is in tokens. It lies far above real use, and keeps offsets into a text in range.
-	longestText = 100_000_000
-	longestName = 256
-)
+// longestText is in tokens. It lies far above real use, and keeps offsets into a text in range.
+const longestText = 100_000_000
 
 func defaultModel() Model {
 	return Model{MaxModelLen: 131072, OutputMethod: OutputYield, BufferSize: 8, Timing: defaultTiming(), Replies: defaultReplies()}
@@ -44,7 +43,7 @@ func defaultModel() Model {
 func (m Model) validate() error {
 	return cmp.Or(
 		settings.Between("max_model_len", m.MaxModelLen, 1, longestText),
-		settings.OneOf("output_method", m.OutputMethod, OutputYield, OutputBuffer, OutputWait),
+		settings.OneOf("output_method", m.OutputMethod, output.Methods()...),
 		settings.Positive("buffer_size", m.BufferSize),
 		m.Timing.validate(),
 		m.Replies.validate(),
@@ -82,8 +81,8 @@ func (m Model) claimNames(taken map[string]bool) error {
 		case name == "" || taken[name]:
 			return settings.Invalid(key, "needs a name of its own, not %q", name)
 		// A name becomes a label's value, and adapters are listed there with commas.
-		case len(name) > longestName || !utf8.ValidString(name) || key == "lora" && strings.Contains(name, ","):
-			return settings.Invalid(key, "must be UTF-8 of at most %d bytes, and for an adapter have no comma, not %.40q", longestName, name)
+		case len(name) > bound.NameBytes || !utf8.ValidString(name) || key == "lora" && strings.Contains(name, ","):
+			return settings.Invalid(key, "must be UTF-8 of at most %d bytes, and for an adapter have no comma, not %.40q", bound.NameBytes, name)
 		}
 		taken[name], key = true, "lora"
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/spec/bound"
 )
 
 // Timing decides when tokens are due. docs/timing-models.md gives the formulas.
@@ -50,12 +51,8 @@ type Timing struct {
 
 // These bounds lie far above real use, and keep the engine's arithmetic in range.
 const (
-	longestCost  = 24 * time.Hour
 	widestJitter = 10
 	mostTokens   = 1 << 20
-	mostDrafts   = 64
-	slowestTPS   = 1e-4
-	fastestTPS   = 1e9
 )
 
 func defaultTiming() Timing {
@@ -72,11 +69,11 @@ func (t Timing) validate() error {
 func (t Timing) validateLatency() error {
 	return cmp.Or(
 		settings.Positive("tps", t.TPS),
-		settings.Between("tps", t.TPS, slowestTPS, fastestTPS),
-		settings.Between("ttft", *cmp.Or(t.TTFT, new(time.Duration)), 0, longestCost),
-		settings.Between("prefill_token_time", t.PrefillTokenTime, 0, longestCost),
-		settings.Between("prefill_context_time", t.PrefillContextTime, 0, longestCost),
-		settings.Between("image_time", t.ImageTime, 0, longestCost),
+		settings.Between("tps", t.TPS, bound.SlowestTPS, bound.FastestTPS),
+		settings.Between("ttft", *cmp.Or(t.TTFT, new(time.Duration)), 0, bound.Delay),
+		settings.Between("prefill_token_time", t.PrefillTokenTime, 0, bound.Delay),
+		settings.Between("prefill_context_time", t.PrefillContextTime, 0, bound.Delay),
+		settings.Between("image_time", t.ImageTime, 0, bound.Delay),
 		settings.Between("image_tokens", t.ImageTokens, 0, mostTokens),
 		settings.Between("ttft_jitter", t.TTFTJitter, 0, widestJitter),
 		settings.Between("itl_jitter", t.ITLJitter, 0, widestJitter),
@@ -98,7 +95,7 @@ func (t Timing) validateCapacity() error {
 	return cmp.Or(
 		settings.NotNegative("max_num_seqs", t.MaxNumSeqs),
 		settings.NotNegative("max_queue", *cmp.Or(t.MaxQueue, new(int))),
-		settings.Between("queue_timeout", t.QueueTimeout, 0, longestCost),
+		settings.Between("queue_timeout", t.QueueTimeout, 0, bound.Delay),
 		settings.Between("block_size", t.BlockSize, 1, mostTokens),
 		settings.NotNegative("kv_blocks", t.KVBlocks),
 		settings.NotNegative("prefix_cache_blocks", t.PrefixCacheBlocks),
@@ -118,13 +115,13 @@ func (t Timing) validateBatching() error {
 			t.SpeculativeTokens, t.MaxNumBatchedTokens)
 	}
 	return cmp.Or(
-		settings.Between("decode_seq_time", t.DecodeSeqTime, 0, longestCost),
-		settings.Between("decode_context_time", t.DecodeContextTime, 0, longestCost),
-		settings.Between("prefill_step_time", t.PrefillStepTime, 0, longestCost),
-		settings.Between("prefill_batch_time", t.PrefillBatchTime, 0, longestCost),
-		settings.Between("batch_delay", t.BatchDelay, 0, longestCost),
+		settings.Between("decode_seq_time", t.DecodeSeqTime, 0, bound.Delay),
+		settings.Between("decode_context_time", t.DecodeContextTime, 0, bound.Delay),
+		settings.Between("prefill_step_time", t.PrefillStepTime, 0, bound.Delay),
+		settings.Between("prefill_batch_time", t.PrefillBatchTime, 0, bound.Delay),
+		settings.Between("batch_delay", t.BatchDelay, 0, bound.Delay),
 		settings.NotNegative("max_num_batched_tokens", t.MaxNumBatchedTokens),
-		settings.Between("speculative_tokens", t.SpeculativeTokens, 0, mostDrafts),
+		settings.Between("speculative_tokens", t.SpeculativeTokens, 0, bound.Drafts),
 		settings.Between("acceptance_rate", t.AcceptanceRate, 0, 1),
 		needsBatching("decode_seq_time", t.DecodeSeqTime > 0),
 		needsBatching("decode_context_time", t.DecodeContextTime > 0),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/journal"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
+	"github.com/inferpace/inferpace/internal/spec/bound"
 )
 
 // Call is a request that has passed the checks that all APIs share. Either Start or Refuse it.
@@ -31,9 +32,6 @@ type Call struct {
 	// job is set by Start.
 	job *Job
 }
-
-// LongestName bounds the ids and model names that a client chooses, which every event can repeat.
-const LongestName = 256
 
 // Accept checks a request's key, size and overrides, and reads its body, which need not be JSON.
 // The request must have come through Wrap. The api names its route in logs, as the tester's --api does.
@@ -81,8 +79,8 @@ func (s *Service) newCall(header http.Header, api string) *Call {
 
 func (c *Call) accepted(err error) (*Call, error) {
 	c.ID = cmp.Or(c.overrides.ID, c.header.Get("X-Request-Id"))
-	if len(c.ID) > LongestName {
-		c.ID, err = "", cmp.Or[error](err, Errorf(Invalid, "The request id is longer than %d bytes.", LongestName))
+	if len(c.ID) > bound.NameBytes {
+		c.ID, err = "", cmp.Or[error](err, Errorf(Invalid, "The request id is longer than %d bytes.", bound.NameBytes))
 	}
 	if err != nil {
 		return nil, c.Refuse(err)
@@ -102,7 +100,7 @@ func (c *Call) ensureID() {
 // SuggestID takes an id from the API's own inputs, unless the header or the overrides gave one.
 func (c *Call) SuggestID(id string) {
 	isPlain := !strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' })
-	if id != "" && len(id) <= LongestName && isPlain && c.overrides.ID == "" && c.header.Get("X-Request-Id") == "" {
+	if id != "" && len(id) <= bound.NameBytes && isPlain && c.overrides.ID == "" && c.header.Get("X-Request-Id") == "" {
 		c.ID = id
 	}
 }

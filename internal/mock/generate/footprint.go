@@ -37,7 +37,7 @@ func (b *builder) footprint() int64 {
 		bytes += wordBytes * cap(choice.PromptIDs)
 	}
 	// Events wait for a reader that is slower than the rate, so there is room for those of one second.
-	waiting := min(min(len(choice.IDs), int(b.Job.Pacing.TPS))/max(b.eventSize, 1), longestBacklog/len(b.runs))
+	waiting := min(min(len(choice.IDs), int(b.Job.Pacing.TPS))/max(int(b.eventSize), 1), longestBacklog/len(b.runs))
 	return int64(bytes + 2*waiting*int(unsafe.Sizeof(event{})))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/engine"
 	"github.com/inferpace/inferpace/internal/mock/fault"
+	"github.com/inferpace/inferpace/internal/spec/output"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -23,12 +24,11 @@ type Job struct {
 	// Timing is the model's, as it stood when the job started.
 	Timing *config.Timing
 
-	call    *Call
-	lane    *lane
-	adapter *adapterUse
-	faults  fault.Plan
-	// eventSize is how many tokens make an event: 0 for as many as a step gives.
-	eventSize int
+	call      *Call
+	lane      *lane
+	adapter   *adapterUse
+	faults    fault.Plan
+	eventSize output.EventSize
 	wake      chan struct{}
 	left      atomic.Bool
 
@@ -86,15 +86,16 @@ func (j *Job) produced(r *run, tokens int, planned, now time.Duration) {
 	r.made += tokens
 	r.steps++
 	r.lastToken = now
-	for total := r.sequence.OutputTokens; r.released < r.made; {
-		to := r.made
-		if j.eventSize > 0 {
-			to = r.released + min(j.eventSize, total-r.released)
-		}
+	total := r.sequence.OutputTokens
+	for r.released < r.made {
+		to := j.eventSize.NextEnd(r.released, r.made, total)
 		if len(j.backlog) >= longestBacklog {
 			to = total
 		}
-		if to > r.made || to-r.released < r.interval && r.released > 0 && to < total {
+		unmade := to > r.made
+		firstOrLast := r.released == 0 || to == total
+		belowInterval := to-r.released < r.interval && !firstOrLast
+		if unmade || belowInterval {
 			return
 		}
 		d := Delta{Choice: r.index, From: r.released, To: to, CachedTokens: r.cached, Steps: r.steps, Last: to == total}

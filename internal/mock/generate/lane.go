@@ -13,12 +13,10 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/engine"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/spec/bound"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
-
-// mostDrafts is the most speculative tokens that a config can ask for.
-const mostDrafts = 64
 
 // lane is one model at work: its engine, and the pacer that runs it.
 type lane struct {
@@ -32,7 +30,7 @@ type lane struct {
 	emit                       func(engine.Event)
 	submitting                 *Job
 	promptTokens, outputTokens int64
-	acceptedAt                 [mostDrafts]int64
+	acceptedAt                 [bound.Drafts]int64
 	adapters                   map[string]*adapterUse
 	adaptersChanged            time.Time
 }
@@ -183,7 +181,7 @@ func (l *lane) state() metrics.State {
 	l.loop.Do(func(time.Duration) {
 		state.Stats = l.engine.Stats()
 		state.PromptTokens, state.OutputTokens = l.promptTokens, l.outputTokens
-		state.AcceptedAt = slices.Clone(l.acceptedAt[:min(state.Config.SpeculativeTokens, mostDrafts)])
+		state.AcceptedAt = slices.Clone(l.acceptedAt[:min(state.Config.SpeculativeTokens, bound.Drafts)])
 		state.LoRAsChanged = l.adaptersChanged
 		for _, name := range slices.Sorted(maps.Keys(l.adapters)) {
 			if l.adapters[name].running > 0 {

@@ -8,6 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/spec/bound"
+	"github.com/inferpace/inferpace/internal/spec/output"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -28,10 +30,7 @@ type overrides struct {
 	Fault     config.Fault `yaml:",inline"`
 }
 
-const (
-	noFault         = "none"
-	longestOverride = 4 << 10
-)
+const noFault = "none"
 
 // readOverrides lets the header outrank the body, so that a gateway can set it.
 func (c *Call) readOverrides() error {
@@ -57,8 +56,8 @@ func (o *overrides) readJSON(value gjson.Result) error {
 	switch {
 	case value.Type == gjson.Null:
 		return nil
-	case len(value.Raw) > longestOverride:
-		return settings.Invalid("value", "is longer than %d bytes", longestOverride)
+	case len(value.Raw) > bound.OverrideBytes:
+		return settings.Invalid("value", "is longer than %d bytes", bound.OverrideBytes)
 	case value.Type == gjson.String:
 		return settings.DecodePairs(value.Str, o)
 	case !value.IsObject():
@@ -68,43 +67,63 @@ func (o *overrides) readJSON(value gjson.Result) error {
 }
 
 func (o *overrides) validate() error {
-	if o.Fault.Probability != nil || o.Fault.Every != 0 {
-		return settings.Invalid("fault", "hits its own request, so it takes neither probability nor every")
-	}
-	if o.Fault.Kind = cmp.Or(o.FaultKind, o.Fault.Kind); o.Fault.Kind == "" && o.Fault.Status != 0 {
-		o.Fault.Kind = config.FaultStatus
-	}
-	if o.Fault.Kind == config.FaultRateLimit {
-		o.Fault.Rate = cmp.Or(o.Fault.Rate, 1)
-	}
-	var fault error
-	if o.Fault != (config.Fault{}) && o.Fault != (config.Fault{Kind: noFault}) {
-		fault = settings.Within("fault", o.Fault.Validate())
+	if err := o.resolveFault(); err != nil {
+		return err
 	}
 	return cmp.Or(
-		fault,
-		settings.Positive("tps", *cmp.Or(o.TPS, new(1.0))),
-		settings.Positive("buffer_size", *cmp.Or(o.BufferSize, new(1))),
-		settings.Positive("tokens", *cmp.Or(o.Tokens, new(1))),
+		settings.Positive("tps", valueOr(o.TPS, 1)),
+		settings.Positive("buffer_size", valueOr(o.BufferSize, 1)),
+		settings.Positive("tokens", valueOr(o.Tokens, 1)),
 	)
+}
+
+// resolveFault fills in what the short spellings of a fault leave out, and checks the result.
+func (o *overrides) resolveFault() error {
+	fault := &o.Fault
+	if fault.Probability != nil || fault.Every != 0 {
+		return settings.Invalid("fault", "hits its own request, so it takes neither probability nor every")
+	}
+	if o.FaultKind != "" {
+		fault.Kind = o.FaultKind
+	}
+	if fault.Kind == "" && fault.Status != 0 {
+		fault.Kind = config.FaultStatus
+	}
+	if fault.Kind == config.FaultRateLimit && fault.Rate == 0 {
+		fault.Rate = 1
+	}
+	if *fault == (config.Fault{}) || *fault == (config.Fault{Kind: noFault}) {
+		return nil
+	}
+	return settings.Within("fault", fault.Validate())
+}
+
+func valueOr[T any](given *T, otherwise T) T {
+	if given == nil {
+		return otherwise
+	}
+	return *given
 }
 
 // over lays the overrides on top of what the API's own inputs asked for.
 func (o *overrides) over(p Pacing) Pacing {
 	return Pacing{
-		TPS:          *cmp.Or(o.TPS, &p.TPS),
+		TPS:          valueOr(o.TPS, p.TPS),
 		TTFT:         cmp.Or(o.TTFT, p.TTFT),
 		OutputMethod: cmp.Or(o.OutputMethod, p.OutputMethod),
-		BufferSize:   *cmp.Or(o.BufferSize, &p.BufferSize),
-		Tokens:       *cmp.Or(o.Tokens, &p.Tokens),
+		BufferSize:   valueOr(o.BufferSize, p.BufferSize),
+		Tokens:       valueOr(o.Tokens, p.Tokens),
 	}
 }
 
+// validate checks the fields that are set.
 func (p Pacing) validate() error {
+	tps := cmp.Or(p.TPS, 1)
+	method := cmp.Or(p.OutputMethod, output.Yield)
 	return cmp.Or(
-		settings.Between("tps", cmp.Or(p.TPS, 1), 1e-4, 1e9),
-		settings.Between("ttft", *cmp.Or(p.TTFT, new(time.Duration)), 0, 24*time.Hour),
-		settings.OneOf("output_method", cmp.Or(p.OutputMethod, config.OutputYield), config.OutputYield, config.OutputBuffer, config.OutputWait),
+		settings.Between("tps", tps, bound.SlowestTPS, bound.FastestTPS),
+		settings.Between("ttft", valueOr(p.TTFT, 0), 0, bound.Delay),
+		settings.OneOf("output_method", method, output.Methods()...),
 		settings.NotNegative("buffer_size", p.BufferSize),
 		settings.NotNegative("tokens", p.Tokens),
 	)

@@ -2,7 +2,6 @@ package generate
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,8 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/fault"
 	"github.com/inferpace/inferpace/internal/mock/reply"
 	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/spec/bound"
+	"github.com/inferpace/inferpace/internal/spec/output"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -84,7 +85,7 @@ func (c *Call) prepare(req Request) (*Job, error) {
 		Request: req, service: s, model: l.settings.Load(), limits: cfg.Limits, seed: cfg.Seed, number: s.requests.Add(1),
 	}
 	b.Job.Pacing, b.Timing = req.Pacing.filledFrom(b.model.Model), &b.model.Timing
-	b.eventSize = b.Job.Pacing.tokensToAnEvent(req.Streamed)
+	b.eventSize = output.SizeOf(b.Job.Pacing.OutputMethod, b.Job.Pacing.BufferSize, req.Streamed)
 	for i := range req.Prompts {
 		if err := b.addPrompt(i); err != nil {
 			return nil, err
@@ -105,8 +106,8 @@ func (r Request) check(limits config.Limits) error {
 	switch {
 	case len(r.Prompts) == 0:
 		return Errorf(Invalid, "The request has no prompt.")
-	case len(r.Model) > LongestName:
-		return Errorf(Invalid, "The model's name is longer than %d bytes.", LongestName)
+	case len(r.Model) > bound.NameBytes:
+		return Errorf(Invalid, "The model's name is longer than %d bytes.", bound.NameBytes)
 	case r.N > limits.MaxChoices/len(r.Prompts):
 		return Errorf(Invalid, "The request asks for more than the limit of %d choices (--max-choices).", limits.MaxChoices)
 	case media > limits.MaxImages:
@@ -134,16 +135,6 @@ func (p Pacing) filledFrom(model config.Model) Pacing {
 	p.TPS = cmp.Or(p.TPS, model.TPS)
 	p.OutputMethod, p.BufferSize = cmp.Or(p.OutputMethod, model.OutputMethod), cmp.Or(p.BufferSize, model.BufferSize)
 	return p
-}
-
-func (p Pacing) tokensToAnEvent(streamed bool) int {
-	switch {
-	case !streamed || p.OutputMethod == config.OutputWait:
-		return math.MaxInt
-	case p.OutputMethod == config.OutputBuffer:
-		return p.BufferSize
-	}
-	return 0
 }
 
 func (b *builder) addPrompt(index int) error {
@@ -222,7 +213,7 @@ func (b *builder) addChoice(choice Choice, promptIDs []int) {
 		TTFT:         b.Request.Pacing.TTFT,
 		Delay:        b.Delay,
 	}}
-	if b.eventSize == 0 {
+	if b.eventSize == output.AsMade {
 		r.interval = p.StreamInterval
 	}
 	if !b.model.PrefixCache {

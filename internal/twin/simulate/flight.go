@@ -11,12 +11,12 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/engine"
 	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/spec/output"
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/twin"
 	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/record"
-	"github.com/inferpace/inferpace/mockserver/config"
 )
 
 // flight is one request, from its start until the machine is told of its end.
@@ -108,13 +108,9 @@ func (w *world) observe(e engine.Event) {
 
 func (w *world) receive(f *flight) {
 	seen, total := &f.exchange, f.sequence.OutputTokens
+	size := output.SizeOf(w.model.OutputMethod, w.model.BufferSize, w.plan.Stream)
 	for f.place != nil && seen.Tokens.Output < f.produced {
-		upTo := f.produced
-		if !w.plan.Stream || w.model.OutputMethod == config.OutputWait {
-			upTo = total
-		} else if w.model.OutputMethod == config.OutputBuffer {
-			upTo = seen.Tokens.Output + min(w.model.BufferSize, total-seen.Tokens.Output)
-		}
+		upTo := size.NextEnd(seen.Tokens.Output, f.produced, total)
 		if upTo > f.produced {
 			return
 		}

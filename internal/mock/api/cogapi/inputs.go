@@ -15,6 +15,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/mock/reply"
 	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/spec/output"
 	"github.com/inferpace/inferpace/internal/wire/cog"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -41,7 +42,7 @@ func fields() map[string]field {
 	text, count, countOrOff := field{Type: "string"}, between("integer", 1, math.MaxInt32), between("integer", -1, math.MaxInt32)
 	return map[string]field{
 		"tps": between("number", 1e-4, 1e9), "n_output_tokens": count, "buffer_size": count,
-		"output_method": {Type: "string", Enum: []string{config.OutputYield, config.OutputBuffer, config.OutputWait}},
+		"output_method": {Type: "string", Enum: output.Methods()},
 
 		"prompt": text, "system_prompt": text, "prompt_template": text, "stop_sequences": text, "image": text,
 		"max_tokens": count, "max_new_tokens": count, "min_tokens": countOrOff, "min_new_tokens": countOrOff,

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/spec/bound"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -58,8 +59,8 @@ func parseRequest(body []byte, idInPath string, known map[string]field, settings
 	switch req.id = cmp.Or(idInPath, id.Str); {
 	case len(body) > 0 && (!gjson.ValidBytes(body) || !parsed.IsObject()):
 		return req, invalid("", "the body must be a JSON object")
-	case id.Type != gjson.Null && id.Type != gjson.String, len(req.id) > generate.LongestName:
-		return req, invalid("id", "must be a string of at most %d bytes", generate.LongestName)
+	case id.Type != gjson.Null && id.Type != gjson.String, len(req.id) > bound.NameBytes:
+		return req, invalid("id", "must be a string of at most %d bytes", bound.NameBytes)
 	case id.Str != "" && id.Str != req.id:
 		return req, invalid("id", "prediction ID must match the ID supplied in the URL")
 	}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
+	"github.com/inferpace/inferpace/internal/spec/output"
 	"github.com/inferpace/inferpace/internal/wire/cog"
 	"github.com/inferpace/inferpace/internal/wire/timings"
-	"github.com/inferpace/inferpace/mockserver/config"
 )
 
 // prediction is one job's progress, which its own request, later ones with its id and its webhook all watch.
@@ -69,17 +69,13 @@ func (p *prediction) yield(to int) (index int, added bool) {
 	return index, len(p.ends) > index
 }
 
-// cut divides a reply that was made whole into the items that its output method would have yielded.
+// cut divides a reply that was made whole into the items that a stream would have had, at one token to a step.
 func (p *prediction) cut(pacing generate.Pacing) {
-	total, size := len(p.job.Choices[0].IDs), 1
-	switch pacing.OutputMethod {
-	case config.OutputBuffer:
-		size = min(pacing.BufferSize, total)
-	case config.OutputWait:
-		size = total
-	}
-	for from := 0; from < total; from += size {
-		p.yield(min(from+size, total))
+	size := output.SizeOf(pacing.OutputMethod, pacing.BufferSize, true)
+	total := len(p.job.Choices[0].IDs)
+	for sent := 0; sent < total; {
+		sent = size.NextEnd(sent, sent+1, total)
+		p.yield(sent)
 	}
 }
 

@@ -4,18 +4,16 @@ import (
 	"context"
 	"net/http"
 	"runtime/debug"
-	"strings"
 
 	"google.golang.org/grpc"
 	_ "google.golang.org/grpc/encoding/gzip" // Triton's clients can ask for it.
 	"google.golang.org/grpc/metadata"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/spec/bound"
 	"github.com/inferpace/inferpace/internal/wire/kserve"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
-
-const longestOverrides = 4096
 
 // Register adds the gRPC inference service.
 func (a *API) Register(server *grpc.Server) {
@@ -123,11 +121,11 @@ func (a *API) inferWhole(ctx context.Context, m message) (_ *kserve.InferRespons
 // because metadata is the same for all the requests on a stream.
 func (a *API) startGRPC(m message, r *kserve.InferRequest) (*inference, error) {
 	overrides := r.Parameters[timings.Key].GetStringParam()
-	if len(overrides) > longestOverrides {
-		return nil, m.call.Refuse(generate.Errorf(generate.Invalid, "parameter '%s' is longer than %d bytes", timings.Key, longestOverrides))
+	if len(overrides) > bound.OverrideBytes {
+		return nil, m.call.Refuse(generate.Errorf(generate.Invalid, "parameter '%s' is longer than %d bytes", timings.Key, bound.OverrideBytes))
 	}
 	if overrides != "" {
-		m.header.Set(timings.Header, overlay(strings.Join(m.header.Values(timings.Header), ","), overrides))
+		m.header.Add(timings.Header, overrides) // the last value outranks the others
 	}
 	if err := m.call.Admit(); err != nil {
 		return nil, err
@@ -137,24 +135,6 @@ func (a *API) startGRPC(m message, r *kserve.InferRequest) (*inference, error) {
 		return nil, m.call.Refuse(err)
 	}
 	return a.start(m.call, model, r)
-}
-
-// overlay adds to the pairs in own those of shared that it does not name.
-func overlay(shared, own string) string {
-	keyOf := func(pair string) string {
-		key, _, _ := strings.Cut(pair, "=")
-		return strings.TrimSpace(key)
-	}
-	pairs, named := []string{own}, map[string]bool{"": true}
-	for pair := range strings.SplitSeq(own, ",") {
-		named[keyOf(pair)] = true
-	}
-	for pair := range strings.SplitSeq(shared, ",") {
-		if !named[keyOf(pair)] {
-			pairs = append(pairs, pair)
-		}
-	}
-	return strings.Join(pairs, ",")
 }
 
 func headerOf(ctx context.Context) http.Header {

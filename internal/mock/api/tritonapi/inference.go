@@ -9,6 +9,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/reply"
 	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/spec/bound"
 	"github.com/inferpace/inferpace/internal/wire/kserve"
 )
 
@@ -60,8 +61,8 @@ func (m *model) refuse(call *generate.Call, err error) error {
 
 // translate says what a request asks of the generation path.
 func (a *API) translate(m *model, r *kserve.InferRequest) (request generate.Request, rows []row, err error) {
-	if len(r.Id) > generate.LongestName {
-		return request, nil, generate.Errorf(generate.Invalid, "the request's id is longer than %d bytes", generate.LongestName)
+	if len(r.Id) > bound.NameBytes {
+		return request, nil, generate.Errorf(generate.Invalid, "the request's id is longer than %d bytes", bound.NameBytes)
 	}
 	batch, err := r.Normalize(m.config)
 	if err != nil {

@@ -1,0 +1,18 @@
+// Package bound holds the fixed limits that the mock checks in more than one place, such as in its
+// config and again in a request's overrides. They lie far above real use, and keep arithmetic in range.
+package bound
+
+import "time"
+
+const (
+	// NameBytes bounds a model's name and a request's id, which every event can repeat.
+	NameBytes = 256
+	// OverrideBytes bounds the overrides in a request's body.
+	OverrideBytes = 4 << 10
+	// Drafts is the most speculative tokens in a step.
+	Drafts = 64
+	// SlowestTPS and FastestTPS bound a stream's tokens per second.
+	SlowestTPS, FastestTPS = 1e-4, 1e9
+	// Delay bounds the time to the first token, and every other cost in time.
+	Delay = 24 * time.Hour
+)
