@@ -46,7 +46,8 @@ Result files of vllm bench serve, guidellm and AIPerf are read; for any other to
 			c, err = calibrate.RunTool(cmd.Context(), s.Settings, command, a.stderr)
 		}
 		if c != nil {
-			err = cmp.Or(err, a.showCalibration(c, *asJSON))
+			showErr := a.showCalibration(c, *asJSON)
+			err = cmp.Or(err, showErr)
 		}
 		return binding.Explain(err)
 	}
@@ -62,7 +63,8 @@ func calibrateArgs(cmd *cobra.Command, args []string) error {
 	case len(command) == 0 && cmd.ArgsLenAtDash() >= 0:
 		return errors.New("name a command after --, or drop it to calibrate this tester")
 	}
-	if name := givenFlag(cmd.Flags(), func(f *pflag.Flag) bool { return inGroup(f, "Load of this tester") }); name != "" && len(command) > 0 {
+	shapesLoad := func(f *pflag.Flag) bool { return inGroup(f, "Load of this tester") }
+	if name := givenFlag(cmd.Flags(), shapesLoad); name != "" && len(command) > 0 {
 		return fmt.Errorf("--%s shapes this tester's load, and %s sends its own: drop it", name, command[0])
 	}
 	return nil

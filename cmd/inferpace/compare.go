@@ -2,16 +2,13 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/inferpace/inferpace/internal/results/analysis"
 	"github.com/inferpace/inferpace/internal/results/compare"
 	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
 type compareSettings struct {
@@ -39,37 +36,24 @@ The exit code is 0 whatever the verdict, unless --fail-on-regression is given.`,
 	s := compareSettings{Settings: compare.DefaultSettings()}
 	binding := settings.Bind(cmd.Flags(), &s)
 	asJSON := cmd.Flags().Bool("json", false, "print compare.json in place of the table")
-	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
-		if err := binding.Resolve("", a.environ); err != nil {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		return binding.Resolve("", a.environ)
+	}
+	cmd.RunE = explained(binding, func(cmd *cobra.Command, dirs []string) error {
+		saved, err := compare.Folders(cmd.Context(), dirs[0], dirs[1], s.Out, s.Settings)
+		if saved == nil {
 			return err
 		}
-		out := cmp.Or(s.Out, freshFolder("compare"))
-		if err := cmp.Or(s.Validate(), refuseRunFolder(out)); err != nil {
-			return binding.Explain(err)
-		}
-		result, err := compareRuns(cmd.Context(), dirs, s.Settings)
-		if err != nil {
-			return err
-		}
-		show := result.Document().Terminal
+		show := saved.Comparison.Document().Terminal
 		if *asJSON {
-			show = render.JSON(result)
+			show = render.JSON(saved.Comparison)
 		}
-		if err := cmp.Or(result.Save(out), show(a.stdout)); err != nil {
-			return err
+		showErr := show(a.stdout)
+		if err != nil || showErr != nil {
+			return cmp.Or(err, showErr)
 		}
-		return a.conclude(out, !s.FailOnRegression || !result.Regression)
-	}
+		failed := s.FailOnRegression && saved.Comparison.Regression
+		return a.conclude(saved.Dir, !failed)
+	})
 	return cmd
-}
-
-func compareRuns(ctx context.Context, dirs []string, s compare.Settings) (*compare.Comparison, error) {
-	var runs [2]*analysis.Analysis
-	for i := range runs {
-		var err error
-		if runs[i], err = analyse(ctx, dirs[i:i+1], func(saved plan.Gates) plan.Gates { return saved }); err != nil {
-			return nil, err
-		}
-	}
-	return compare.Runs(ctx, runs[0], runs[1], s)
 }

@@ -1,17 +1,14 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/inferpace/inferpace/internal/settings"
-	"github.com/inferpace/inferpace/internal/tester/bench"
+	"github.com/inferpace/inferpace/internal/tester/runner"
 	"github.com/inferpace/inferpace/internal/text/printable"
 	"github.com/inferpace/inferpace/internal/twin/fit"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -36,6 +33,7 @@ With --probe, first run a short set of loads on BACKEND (default: mock) or on th
 		Example: `  inferpace fit runs/short runs/long runs/busy --out twin.yaml
   inferpace fit --probe --url localhost:8000
   inferpace fit --probe vllm --model Qwen/Qwen3-8B -- --max-model-len 8192`,
+		Annotations: map[string]string{passesArgs: "true"},
 	}
 	out := cmd.Flags().String("out", "twin.yaml", "`FILE` to write; an earlier twin there is kept as FILE.bak")
 	probing := cmd.Flags().Bool("probe", false, "measure the server first, in place of reading runs")
@@ -60,14 +58,19 @@ With --probe, first run a short set of loads on BACKEND (default: mock) or on th
 		if err != nil {
 			return err
 		}
-		return a.fit(cmd.Context(), folders, *out)
+		twin, err := fit.Interruptibly(cmd.Context(), folders)
+		if err != nil {
+			return err
+		}
+		return a.saveTwin(twin, *out)
 	}
 	return cmd
 }
 
 // runArgs accepts run folders, without any of the probe's flags.
 func runArgs(cmd *cobra.Command, args []string) error {
-	if name := givenFlag(cmd.Flags(), func(f *pflag.Flag) bool { return annotation(f, settings.KeyAnnotation) != "" }); name != "" {
+	ofProbe := func(f *pflag.Flag) bool { return annotation(f, settings.KeyAnnotation) != "" }
+	if name := givenFlag(cmd.Flags(), ofProbe); name != "" {
 		return fmt.Errorf("--%s applies only with --probe", name)
 	}
 	if len(args) == 0 {
@@ -76,23 +79,8 @@ func runArgs(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (a *app) fit(ctx context.Context, folders []*record.Folder, out string) error {
-	// A fit only computes, so an interrupt need not wait for it.
-	var twin *fit.Twin
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		twin, err = fit.Fit(folders)
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case err := <-done:
-		if err != nil {
-			return err
-		}
-	}
+// saveTwin prints a twin and its worth, and writes it to a file.
+func (a *app) saveTwin(twin *fit.Twin, out string) error {
 	fmt.Fprintf(a.stdout, "%s\n%s", twin.Settings(), twin.Report())
 	backup, err := twin.Save(out)
 	if err != nil {
@@ -109,35 +97,15 @@ func (a *app) probe(cmd *cobra.Command, args []string, s *probeSettings, binding
 	if err := binding.Resolve("", a.environ); err != nil {
 		return nil, err
 	}
-	p := plan.Default()
-	p.Endpoint, p.Tokenizer, p.Seed, p.Out = s.Endpoint, s.Tokenizer, s.Seed, s.Runs
-	backend, err := backendOf(cmd, args, p, binding)
-	if err = cmp.Or(err, p.Validate(), s.Validate()); err != nil {
+	backend, err := backendOf(cmd, args, s.URLs, binding)
+	if err != nil {
 		return nil, binding.Explain(err)
 	}
-	dir, tidy, err := bench.MakeFolder(p)
-	if err != nil {
-		return nil, settings.Invalid("--runs", "%w", errors.Unwrap(err))
-	}
-	defer tidy()
-	folders, err := a.runProbe(cmd.Context(), s.Probe, p, backend, dir)
+	base := plan.Default()
+	base.Endpoint = s.Endpoint
+	base.Tokenizer = s.Tokenizer
+	base.Seed = s.Seed
+	base.Out = s.Runs
+	folders, err := s.Measure(cmd.Context(), base, &runner.Live{Launch: backend, LaunchProgress: a.stderr}, a.stderr)
 	return folders, binding.Explain(err)
-}
-
-func (a *app) runProbe(ctx context.Context, probe fit.Probe, p plan.Plan, backend *bench.Launch, dir string) (_ []*record.Folder, err error) {
-	var opts bench.Options
-	if backend != nil {
-		if opts.Server, err = backend.Start(ctx, p, dir, a.stderr); err != nil {
-			return nil, err
-		}
-		defer func() { err = errors.Join(err, opts.Server.Stop()) }()
-	}
-	return probe.Run(p, func(name string, step plan.Plan) (*record.Folder, error) {
-		step.Out = filepath.Join(dir, name)
-		fmt.Fprintln(a.stderr, "probing:", printable.Text(step.Out))
-		if _, err := bench.Run(ctx, step, opts); err != nil {
-			return nil, err
-		}
-		return record.Open(step.Out)
-	})
 }

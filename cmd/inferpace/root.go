@@ -92,6 +92,14 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
+// runFunc is what a command does.
+type runFunc = func(cmd *cobra.Command, args []string) error
+
+// explained makes a command's errors name a bad setting as the user gave it: by its flag, its variable or its line in a file.
+func explained(binding *settings.Binding, run runFunc) runFunc {
+	return func(cmd *cobra.Command, args []string) error { return binding.Explain(run(cmd, args)) }
+}
+
 // configFlag adds --config, and returns a function that gives the file's path once flags are parsed.
 func (a *app) configFlag(cmd *cobra.Command, help string) func() string {
 	path := cmd.Flags().String("config", "", help)

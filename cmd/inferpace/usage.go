@@ -51,9 +51,10 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w%s", err, settings.Suggest("--"+typed, names))
 }
 
-func takesServerFlags(cmd *cobra.Command) bool {
-	return strings.Contains(cmd.Use, "[-- backend") || strings.Contains(cmd.Use, "[-- serve")
-}
+// passesArgs annotates a command that hands the arguments after "--" to a server.
+const passesArgs = "passes-args"
+
+func takesServerFlags(cmd *cobra.Command) bool { return cmd.Annotations[passesArgs] != "" }
 
 // ourNameFor translates a flag of vLLM's, SGLang's or NVIDIA's testers.
 func ourNameFor(flag string) string {

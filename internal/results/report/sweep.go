@@ -9,13 +9,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/inferpace/inferpace/internal/results/folders"
 	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
 // SweepFile is the name of the file that makes a folder a sweep's.
-const SweepFile = "sweep.json"
+const SweepFile = folders.SweepFile
 
 // Sweep is sweep.json: runs that differ in one setting.
 type Sweep struct {

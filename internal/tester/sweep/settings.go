@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/spec/stage"
+	"github.com/inferpace/inferpace/internal/tester/runner"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
@@ -44,8 +44,8 @@ func (s Settings) Validate(base plan.Plan) error {
 		return err
 	}
 	switch {
-	case s.Over == Concurrency && base.Concurrency != 0, s.Over == Rate && base.Rate != 0, s.Over == InputTokens && base.InputTokens != nil:
-		return settings.Invalid(strings.ReplaceAll(s.Over, "-", "_"), "is what the sweep varies: give its steps with --values, or choose another --over")
+	case s.setIn(base):
+		return settings.Invalid(s.key(), "is what the sweep varies: give its steps with --values, or choose another --over")
 	case s.Over == Concurrency && base.Requests > 0 && float64(base.Requests) < slices.Max(values):
 		return settings.Invalid("requests", "%d cannot fill a concurrency of %v: raise it, or leave it out", base.Requests, slices.Max(values))
 	case base.Batch > 0 && (s.Over == Concurrency || s.Over == Rate):
@@ -67,10 +67,31 @@ func (s Settings) Validate(base plan.Plan) error {
 	return nil
 }
 
+// key is the name, in a config file and in sweep.json, of the setting that the sweep varies.
+func (s Settings) key() string { return strings.ReplaceAll(s.Over, "-", "_") }
+
+// setIn says whether a plan has a value of its own for the setting that the sweep varies.
+func (s Settings) setIn(p plan.Plan) bool {
+	switch s.Over {
+	case Concurrency:
+		return p.Concurrency != 0
+	case Rate:
+		return p.Rate != 0
+	case InputTokens:
+		return p.InputTokens != nil
+	default:
+		return false
+	}
+}
+
 // steps lists the values in order. A search leaves the list early, and then goes between its values.
 func (s Settings) steps(base plan.Plan) ([]float64, error) {
+	list := strings.Join(s.Values, ",")
+	if list == "" {
+		list = s.defaultRange(base)
+	}
 	var values []float64
-	for text := range strings.SplitSeq(cmp.Or(strings.Join(s.Values, ","), s.defaultRange(base)), ",") {
+	for text := range strings.SplitSeq(list, ",") {
 		first, last, isRange := strings.Cut(text, "..")
 		if !isRange {
 			last = first
@@ -117,7 +138,8 @@ func (s Settings) defaultRange(base plan.Plan) string {
 
 func (s Settings) value(text string) (float64, error) {
 	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if inRange := value >= 0.001 && value <= stage.MaxLevel; err != nil || !inRange {
+	inRange := value >= 0.001 && value <= stage.MaxLevel
+	if err != nil || !inRange {
 		return 0, settings.Invalid("values", "must be numbers from 0.001 to %d, as in 1,2,4 or 1..64, not %q", stage.MaxLevel, text)
 	}
 	if s.Over != Rate && value != math.Trunc(value) {
@@ -128,7 +150,7 @@ func (s Settings) value(text string) (float64, error) {
 
 // step is the base plan at one value.
 func (s Settings) step(base plan.Plan, value float64) Step {
-	step := Step{Value: value, Plan: base}
+	step := Step{Value: value, Job: runner.Job{Plan: base}}
 	switch s.Over {
 	case Concurrency:
 		step.Plan.Concurrency = int(value)

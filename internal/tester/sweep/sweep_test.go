@@ -18,7 +18,7 @@ func run(t *testing.T, s Settings, passes func(Step) bool) (Result, []float64) {
 		t.Fatal(err)
 	}
 	var values []float64
-	result, err := s.Run(t.Context(), plan.Default(), func(_ context.Context, step Step) (*summary.Summary, error) {
+	result, err := s.takeSteps(t.Context(), plan.Default(), func(_ context.Context, step Step) (*summary.Summary, error) {
 		values = append(values, step.Value)
 		return &summary.Summary{Passed: passes(step)}, nil
 	}, func(Result) error { return nil })
@@ -79,7 +79,7 @@ func TestASearchStaysInItsRange(t *testing.T) {
 
 func TestAnInterruptedSweepKeepsItsFinishedSteps(t *testing.T) {
 	var saved Result
-	result, err := Default().Run(t.Context(), plan.Default(), func(_ context.Context, step Step) (*summary.Summary, error) {
+	result, err := Default().takeSteps(t.Context(), plan.Default(), func(_ context.Context, step Step) (*summary.Summary, error) {
 		if step.Value == 4 {
 			return &summary.Summary{Partial: true}, context.Canceled
 		}
@@ -123,7 +123,7 @@ func TestStepsGoOnThroughADataset(t *testing.T) {
 	base := plan.Default()
 	base.Dataset, base.DatasetOrder, base.Requests = "prompts.txt", "file", 10
 	var skips []int
-	_, err := Settings{Over: Concurrency, Values: []string{"1..4"}}.Run(t.Context(), base, func(_ context.Context, step Step) (*summary.Summary, error) {
+	_, err := Settings{Over: Concurrency, Values: []string{"1..4"}}.takeSteps(t.Context(), base, func(_ context.Context, step Step) (*summary.Summary, error) {
 		skips = append(skips, *step.Plan.DatasetSkip)
 		return &summary.Summary{}, nil
 	}, func(Result) error { return nil })
