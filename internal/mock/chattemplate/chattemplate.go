@@ -12,10 +12,25 @@ import (
 func Render(messages []prompt.Message) string {
 	var text strings.Builder
 	for _, message := range messages {
-		for _, piece := range [...]string{message.Role, ":\n", message.Content, "\n\n"} {
+		for _, piece := range [...]string{message.Role, ":\n", Text(message), "\n\n"} {
 			text.WriteString(piece)
 		}
 	}
 	text.WriteString("assistant:\n")
 	return text.String()
+}
+
+// Text is what a message says: its content, and then each of its tool calls on a line of its own.
+func Text(message prompt.Message) string {
+	if len(message.ToolCalls) == 0 {
+		return message.Content
+	}
+	var lines []string
+	if message.Content != "" {
+		lines = append(lines, message.Content)
+	}
+	for _, call := range message.ToolCalls {
+		lines = append(lines, call.Name+call.Arguments)
+	}
+	return strings.Join(lines, "\n")
 }

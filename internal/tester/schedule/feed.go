@@ -60,7 +60,9 @@ func Measured(p plan.Plan, items Items) Feed {
 				return nil, io.EOF
 			}
 		}
-		r.Prompt, r.later, r.Asked = item.Turns[0], item.Turns[1:], item.Asked
+		first := item.First()
+		r.Prompt, r.nextTurn = first.Prompt, first.Next
+		r.Asked = item.Asked
 		r.chooseTarget()
 		r.chooseCancel()
 		return r, nil

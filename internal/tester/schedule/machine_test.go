@@ -104,7 +104,7 @@ func (g *rig) end(now time.Duration, f flight) {
 	if g.fails(f.Request) {
 		exchange.Outcome = record.Failed
 	}
-	g.machine.End(now, f.Request, f.Follow(exchange, schedule.Reply{Text: "a" + strconv.Itoa(f.Turn)}))
+	g.machine.End(now, f.Request, f.Follow(exchange, prompt.Reply{Text: "a" + strconv.Itoa(f.Turn)}))
 	if !f.Warmup {
 		g.records = append(g.records, g.machine.Record(f.Request, f.start, exchange))
 	}

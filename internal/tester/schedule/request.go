@@ -2,10 +2,10 @@ package schedule
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/tester/workload"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
@@ -30,40 +30,38 @@ type Request struct {
 	shape *shape
 	// ordinal is the conversation's place on its side of the baseline.
 	ordinal int
-	later   []prompt.Prompt
+	// nextTurn is the Next of the workload's turn.
+	nextTurn func(prompt.Reply) *workload.Turn
 	// scheduled is when the request was meant to start, and due when it could, with a slot in hand.
 	scheduled, due time.Duration
 }
 
-// IsLast says that the conversation has no turn after this one.
-func (r *Request) IsLast() bool { return len(r.later) == 0 }
-
-// Reply is what a server answered. IDs may be left out.
-type Reply struct {
-	Text string
-	IDs  []int
-}
+// IsLast says that the conversation has no turn after this one, whatever the reply.
+func (r *Request) IsLast() bool { return r.nextTurn == nil }
 
 // Follow returns the conversation's next turn, which carries the reply, or nil after the last turn or a failure.
 // After a cancelled turn the conversation goes on with what had arrived, as a person's does.
-// It touches no Machine, so a driver can encode the turn before it calls End.
-func (r *Request) Follow(exchange record.Exchange, reply Reply) *Request {
+// The reply's length is taken from the exchange.
+// Follow touches no Machine, so a driver can encode the turn before it calls End.
+func (r *Request) Follow(exchange record.Exchange, reply prompt.Reply) *Request {
 	if r.IsLast() || exchange.Outcome == record.Failed {
 		return nil
 	}
-	turn := r.later[0]
-	turn.Messages = slices.Concat(r.Prompt.Messages, []prompt.Message{{Role: "assistant", Content: reply.Text}}, turn.Messages)
-	turn.InputTokens += r.Prompt.InputTokens + exchange.Tokens.Output - exchange.Tokens.Hidden
-	if r.Prompt.IDs != nil && reply.IDs != nil && turn.IDs != nil {
-		turn.IDs = slices.Concat(r.Prompt.IDs, reply.IDs, turn.IDs)
-	} else {
-		turn.IDs = nil
+	reply.Tokens = exchange.Tokens.Output - exchange.Tokens.Hidden
+	turn := r.nextTurn(reply)
+	if turn == nil {
+		return nil
 	}
 	next := *r
-	next.Turn, next.Prompt, next.later, next.Prepared = r.Turn+1, turn, r.later[1:], nil
+	next.Turn++
+	next.Prompt, next.nextTurn = turn.Prompt, turn.Next
+	next.Prepared = nil
 	next.Asked = record.Asked{
-		InputTokens: turn.InputTokens, OutputTokens: turn.OutputTokens, Images: len(turn.Images),
-		PrefixTokens: r.Asked.PrefixTokens, RepeatedPrefix: r.Asked.PrefixTokens > 0,
+		InputTokens:    turn.Prompt.InputTokens,
+		OutputTokens:   turn.Prompt.OutputTokens,
+		Images:         len(turn.Prompt.Images),
+		PrefixTokens:   r.Asked.PrefixTokens,
+		RepeatedPrefix: r.Asked.PrefixTokens > 0,
 	}
 	next.chooseCancel()
 	return &next

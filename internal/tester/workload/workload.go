@@ -18,7 +18,7 @@ import (
 
 // Item is one request, or one conversation.
 type Item struct {
-	// Turns holds each turn's new messages. The caller puts the conversation so far before them.
+	// Turns holds each turn's new messages. First makes a conversation of them.
 	Turns []prompt.Prompt
 	// At is when a trace's request arrives, from the trace's start, with the speed applied.
 	At time.Duration

@@ -1,4 +1,4 @@
-// Package prompt is what a workload hands to a target: one request's content, in no API's format.
+// Package prompt is what a workload hands to a client: one request's content, in no API's format.
 package prompt
 
 import "encoding/json"
@@ -30,6 +30,28 @@ type Prompt struct {
 type Message struct {
 	Role    string
 	Content string
+	// ToolCalls are the calls that an assistant's message makes.
+	ToolCalls []ToolCall
+	// ToolCallID names the call whose result is in Content, in a message with the role "tool".
+	ToolCallID string
+}
+
+// ToolCall is a model's request to run a tool.
+type ToolCall struct {
+	ID   string
+	Name string
+	// Arguments is JSON text, as the model wrote it.
+	Arguments string
+}
+
+// Reply is what a model answered, from which a conversation's next turn is made.
+type Reply struct {
+	Text      string
+	ToolCalls []ToolCall
+	// IDs are the reply's tokens, which only a simulation knows.
+	IDs []int
+	// Tokens is the length that the reply adds to the conversation: its output, less what the server hid.
+	Tokens int
 }
 
 // Image is an encoded picture, or the URL of one for the server to fetch.

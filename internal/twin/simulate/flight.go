@@ -13,6 +13,7 @@ import (
 	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/spec/output"
 	"github.com/inferpace/inferpace/internal/tester/schedule"
+	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/internal/twin"
 	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/timings"
@@ -153,7 +154,7 @@ func (w *world) land(f *flight, outcome record.Outcome) {
 func (w *world) settle(f *flight) {
 	f.replica.Cancel(w.now, &f.sequence)
 	w.agenda.update(f.replica)
-	w.machine.End(w.now, f.request, f.request.Follow(f.exchange, schedule.Reply{IDs: f.reply}))
+	w.machine.End(w.now, f.request, f.request.Follow(f.exchange, prompt.Reply{IDs: f.reply}))
 	if f.request.Warmup {
 		return
 	}

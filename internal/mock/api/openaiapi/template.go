@@ -39,13 +39,13 @@ func render(param string, messages []openai.Message, tools []json.RawMessage, sp
 				lines = append(lines, part.Text)
 			}
 		}
+		turn := prompt.Message{Role: message.Role, Content: strings.Join(lines, "\n")}
 		for _, call := range message.ToolCalls {
-			lines = append(lines, call.Function.Name+call.Function.Arguments)
+			turn.ToolCalls = append(turn.ToolCalls, prompt.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
 		}
-		text := strings.Join(lines, "\n")
-		turns = append(turns, prompt.Message{Role: message.Role, Content: text})
+		turns = append(turns, turn)
 		if isResult := message.Role == "tool" || message.Role == "function"; isResult || message.Role == "user" {
-			rendered.Said, rendered.Reply.AfterTool = text, isResult
+			rendered.Said, rendered.Reply.AfterTool = chattemplate.Text(turn), isResult
 		}
 	}
 	rendered.Text = chattemplate.Render(turns)
