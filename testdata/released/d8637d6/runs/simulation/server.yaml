@@ -1,0 +1,26 @@
+format: 1
+model: mock
+max_model_len: 131072
+output_method: yield
+buffer_size: 8
+tps: 99.91
+ttft: 20.14ms
+prefill_token_time: 99.69µs
+image_tokens: 256
+jitter_distribution: lognormal
+max_num_seqs: 0
+block_size: 16
+prefix_cache: false
+image_cache_size: 4096
+batching: true
+decode_seq_time: 995.9µs
+acceptance_rate: 0.7
+reply_distribution: lognormal
+embedding_dimensions: 1536
+fitted:
+    max_concurrency: 4
+    min_input_tokens: 1
+    max_input_tokens: 182
+    min_output_tokens: 12
+    max_output_tokens: 12
+seed: 0
