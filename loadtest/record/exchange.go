@@ -58,7 +58,20 @@ type Error struct {
 	Kind    ErrorKind `json:"kind"`
 	Status  int       `json:"status,omitempty"`
 	Message string    `json:"message"`
+	// Resource is what the tester ran out of, in a failure of KindClient.
+	Resource Resource `json:"resource,omitempty"`
 }
+
+// Resource is something of which the tester's machine has only so much.
+type Resource string
+
+// The resources.
+const (
+	ResourceDescriptors Resource = "descriptors"
+	ResourcePorts       Resource = "ports"
+	// ResourceSocketMemory can also mean ports, since some systems report both with one error.
+	ResourceSocketMemory Resource = "socket_memory"
+)
 
 // TokenSource says who counted tokens.
 type TokenSource string

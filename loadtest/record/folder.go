@@ -95,7 +95,11 @@ func decodeRun(data []byte) (Run, error) {
 // Requests yields the records in the order they were written, and can be called again for another pass.
 // A torn last line is passed over. Any other line that cannot be read ends the sequence with an error.
 func (f *Folder) Requests() iter.Seq2[Request, error] {
-	return readLines(filepath.Join(f.Dir, RequestsFile), decodeRequest)
+	return readLines(filepath.Join(f.Dir, RequestsFile), func(line []byte, request *Request) error {
+		err := decodeRequest(line, request)
+		request.fillMissing()
+		return err
+	})
 }
 
 // Samples is Requests for samples. A folder without their file has none.

@@ -120,6 +120,8 @@ type Failure struct {
 	Status  int    `json:"status,omitempty"`
 	Message string `json:"message"`
 	Count   int    `json:"count"`
+	// Other marks the entry that counts the rest of a kind and status, which had too many messages to list.
+	Other bool `json:"other,omitempty"`
 }
 
 // Gate is a condition on a figure, and its verdict. A gate whose figure was not measured fails.

@@ -3,6 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -20,8 +21,11 @@ const (
 
 // failures groups errors by kind, status and message.
 type failures struct {
-	byKey  map[string]*summary.Failure
+	byKey map[string]*summary.Failure
+	// shapes counts the distinct messages of each kind and status.
 	shapes counts
+	// resources counts the failures that were the tester's own, by what it ran out of.
+	resources counts
 }
 
 func errorOf(r *record.Request) record.Error {
@@ -36,19 +40,36 @@ func (f *failures) add(r *record.Request) {
 		return
 	}
 	e := errorOf(r)
-	kind, message := fmt.Sprint(e.Kind, " ", e.Status), printable.Line(e.Message, messageLength)
-	key := kind + " " + shape(message)
-	if f.byKey[key] == nil && f.shapes[kind] >= maxMessages {
-		key, message = kind, "(other messages)"
+	if e.Kind == record.KindClient {
+		f.resources.add(string(e.Resource), 1)
+	}
+	entry := summary.Failure{Kind: string(e.Kind), Status: e.Status, Message: printable.Line(e.Message, messageLength)}
+	kindAndStatus := fmt.Sprint(e.Kind, " ", e.Status)
+	key := kindAndStatus + " " + shape(entry.Message)
+	if f.byKey[key] == nil && f.shapes[kindAndStatus] >= maxMessages {
+		key = kindAndStatus
+		entry.Message = "(other messages)"
+		entry.Other = true
+	}
+	if f.byKey == nil {
+		f.byKey = map[string]*summary.Failure{}
 	}
 	if f.byKey[key] == nil {
-		if f.byKey == nil {
-			f.byKey = map[string]*summary.Failure{}
-		}
-		f.byKey[key] = &summary.Failure{Kind: string(e.Kind), Status: e.Status, Message: message}
-		f.shapes.add(kind, 1)
+		f.byKey[key] = &entry
+		f.shapes.add(kindAndStatus, 1)
 	}
 	f.byKey[key].Count++
+}
+
+// scarcest is the resource of the tester's for want of which most requests failed, or "" if none did.
+func (f *failures) scarcest() record.Resource {
+	scarcest := ""
+	for _, resource := range slices.Sorted(maps.Keys(f.resources)) {
+		if f.resources[resource] > f.resources[scarcest] {
+			scarcest = resource
+		}
+	}
+	return record.Resource(scarcest)
 }
 
 // shape leaves out the words with digits, since ports and request ids would make every message unique.

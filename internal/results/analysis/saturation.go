@@ -75,16 +75,18 @@ func (a *Analysis) exhausted(load testerLoad) []string {
 	if p := load.ports; p.whole > 0 {
 		limits = append(limits, fmt.Sprintf("used %d of its %d local ports: %s", p.part, p.whole, morePorts))
 	}
-	for _, f := range a.Summary.Failures {
-		switch {
-		case len(limits) > 0 || f.Kind != string(record.KindClient):
-		case strings.Contains(f.Message, "open files") || strings.Contains(f.Message, "descriptor"):
-			limits = append(limits, "ran out of file descriptors: "+moreDescriptors)
-		default:
-			limits = append(limits, "ran out of local ports: "+morePorts)
-		}
+	if len(limits) > 0 {
+		return limits
 	}
-	return limits
+	// The readings can miss a short peak, which the failures still show.
+	switch a.failures.scarcest() {
+	case record.ResourceDescriptors:
+		return []string{"ran out of file descriptors: " + moreDescriptors}
+	case record.ResourcePorts, record.ResourceSocketMemory:
+		return []string{"ran out of local ports: " + morePorts}
+	default:
+		return nil
+	}
 }
 
 func (a *Analysis) starved(load testerLoad) string {

@@ -87,6 +87,26 @@ func TestWarningsOnRecords(t *testing.T) {
 	}
 }
 
+func TestTheResourceOfAFailureChoosesTheAdvice(t *testing.T) {
+	for _, c := range []struct {
+		resource      record.Resource
+		message, want string
+	}{
+		{record.ResourceDescriptors, "no ports are to blame", "ulimit -n"},
+		{record.ResourcePorts, "no descriptor is to blame", "ip_local_port_range"},
+		// The first release recorded no resource.
+		{"", "the tester ran out of file descriptors: raise ulimit -n, or lower the load", "ulimit -n"},
+		{"", "the tester ran out of local ports: widen the ephemeral port range, or use --http2", "ip_local_port_range"},
+		{"", "the tester ran out of ports or memory for sockets: lower the load", "ip_local_port_range"},
+	} {
+		run := healthy(func(r *record.Request) {
+			*r = runtest.Failure(0, 1, record.KindClient, c.message)
+			r.Error.Resource = c.resource
+		})
+		expectMessage(t, summarize(t, run).Warnings, "client_saturated: "+c.want)
+	}
+}
+
 func TestSaturationNamesTheLimit(t *testing.T) {
 	for want, reading := range map[string]record.TesterReading{
 		"":                                  {CPU: new(0.5), LagMS: 0.1, Descriptors: 50, DescriptorLimit: 1024},

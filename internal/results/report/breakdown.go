@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/inferpace/inferpace/internal/results/render"
@@ -25,7 +24,7 @@ func breakdowns(s *summary.Summary, most limits) []render.Section {
 		partsSection("Through the stack, and direct", "", sides),
 		urlsSection(s, most.urls),
 		partsSection("By stage", "", s.Stages),
-		failuresSection(s.Failures, most.failures),
+		failuresSection(s, most.failures),
 	}
 }
 
@@ -70,13 +69,16 @@ func partsSection(title, heading string, parts []summary.Part) render.Section {
 	return section
 }
 
-func failuresSection(failures []summary.Failure, limit int) render.Section {
+func failuresSection(s *summary.Summary, limit int) render.Section {
+	failures := s.Failures
 	section := render.Section{Title: "Errors", Table: &render.Table{Columns: []render.Column{
 		{Title: "count"}, {Title: "kind", Text: true}, {Title: "message", Text: true},
 	}}}
 	for _, f := range failures[:min(limit, len(failures))] {
 		kind := f.Kind
-		if f.Status != 0 && !strings.HasPrefix(f.Message, strconv.Itoa(f.Status)) {
+		// The client begins the message of a refusal with its status. A simulation does not.
+		statusInMessage := !s.Simulated && !f.Other
+		if f.Status != 0 && !statusInMessage {
 			kind += fmt.Sprint(" ", f.Status)
 		}
 		section.Table.Add(render.Count(f.Count), kind, f.Message)

@@ -218,6 +218,31 @@ func TestAStartedServerIsNamedWithoutItsAddress(t *testing.T) {
 	}
 }
 
+func TestEachErrorShowsItsStatusOnce(t *testing.T) {
+	refusals := func(prefix string) *runtest.Run {
+		// One more distinct message than are listed, so that the last is counted among the others.
+		return runtest.New(runtest.Each(11, func(i int) record.Request {
+			r := runtest.Failure(0, 1, record.KindStatus, prefix+strings.Repeat("no ", i+1))
+			r.Error.Status = 503
+			return r
+		})...)
+	}
+	simulated := refusals("")
+	simulated.Simulated = true
+	for _, run := range []*runtest.Run{refusals("503 Service Unavailable: "), simulated} {
+		s, _ := write(t, run)
+		rows := failuresSection(s, 20).Table.Rows
+		if len(rows) != 11 {
+			t.Errorf("got %d rows, want 11", len(rows))
+		}
+		for _, row := range rows {
+			if text := row[1].Text + " " + row[2].Text; strings.Count(text, "503") != 1 {
+				t.Errorf("simulated %v: %q", run.Simulated, text)
+			}
+		}
+	}
+}
+
 func TestSweep(t *testing.T) {
 	good, _ := write(t, runtest.New(runtest.Success(0, 10, 20)))
 	bad, _ := write(t, busy())

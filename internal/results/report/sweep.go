@@ -201,12 +201,12 @@ func (s Sweep) failedGates() render.Section {
 }
 
 func (s Sweep) failures() render.Section {
-	section := failuresSection(nil, 0)
+	section := failuresSection(&summary.Summary{}, 0)
 	t := section.Table
 	t.Columns = slices.Insert(t.Columns, 0, render.Column{Title: s.name(), Text: true})
 	for _, step := range s.Steps {
 		// The commonest of each step; its own report has the rest.
-		for _, row := range failuresSection(step.Summary.Failures, 1).Table.Rows {
+		for _, row := range failuresSection(step.Summary, 1).Table.Rows {
 			t.Rows = append(t.Rows, slices.Insert(row, 0, render.Cell{Text: stepValue(step.Value)}))
 		}
 	}

@@ -205,15 +205,19 @@ func TestCompressionOnlyWhenAskedFor(t *testing.T) {
 
 func TestTheTestersOwnLimitsAreNamed(t *testing.T) {
 	for cause, want := range map[syscall.Errno]record.Error{
-		syscall.EMFILE:        {Kind: record.KindClient, Message: "file descriptors"},
-		syscall.EADDRNOTAVAIL: {Kind: record.KindClient, Message: "local ports"},
+		syscall.EMFILE:        {Kind: record.KindClient, Message: "file descriptors", Resource: record.ResourceDescriptors},
+		syscall.EADDRNOTAVAIL: {Kind: record.KindClient, Message: "local ports", Resource: record.ResourcePorts},
 		syscall.ECONNREFUSED:  {Kind: record.KindConnect, Message: "refused"},
 	} {
 		c := inMemory(t, testEndpoint("openai-chat"), nil)
 		c.transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
 			return nil, &net.OpError{Op: "dial", Err: os.NewSyscallError("connect", cause)}
 		}
-		wantFailure(t, do(t, c, testRequest()), want.Kind, want.Message)
+		result := do(t, c, testRequest())
+		wantFailure(t, result, want.Kind, want.Message)
+		if result.Error.Resource != want.Resource {
+			t.Errorf("after %v, the resource is %q, want %q", cause, result.Error.Resource, want.Resource)
+		}
 		if err := c.WaitReady(t.Context()); (err != nil) != (want.Kind == record.KindConnect) {
 			t.Errorf("after %v, WaitReady gives %v", cause, err)
 		}

@@ -28,11 +28,11 @@ func connectFailure(err error) error {
 	}
 	switch {
 	case is(syscall.EMFILE, syscall.ENFILE, wsaTooManySockets):
-		return fail(record.KindClient, "the tester ran out of file descriptors: raise ulimit -n, or lower the load")
+		return ranOutOf(record.ResourceDescriptors, "the tester ran out of file descriptors: raise ulimit -n, or lower the load")
 	case is(syscall.EADDRINUSE, wsaAddressInUse), is(syscall.EADDRNOTAVAIL) && !lacksSourceAddress(err):
-		return fail(record.KindClient, "the tester ran out of local ports: widen the ephemeral port range, or use --http2")
+		return ranOutOf(record.ResourcePorts, "the tester ran out of local ports: widen the ephemeral port range, or use --http2")
 	case is(syscall.ENOBUFS, syscall.ENOMEM, wsaNoBuffers):
-		return fail(record.KindClient, "the tester ran out of ports or memory for sockets: lower the load")
+		return ranOutOf(record.ResourceSocketMemory, "the tester ran out of ports or memory for sockets: lower the load")
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fail(record.KindConnect, "%v (see --ca-cert)", err)
@@ -41,6 +41,11 @@ func connectFailure(err error) error {
 		return fail(record.KindConnect, "the server does not speak TLS: use http:// in its URL")
 	}
 	return fail(record.KindConnect, "%v", err)
+}
+
+// ranOutOf is a failure for which the tester's machine is to blame.
+func ranOutOf(resource record.Resource, message string) error {
+	return &failure{Kind: record.KindClient, Resource: resource, Message: message}
 }
 
 // lacksSourceAddress finds the other cause of the error that means no free port: localhost is ::1, in a
