@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/results/folders"
 	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
@@ -25,7 +26,7 @@ import (
 )
 
 // File is the name of the file that makes a folder a calibration's.
-const File = "calibration.json"
+const File = folders.CalibrationFile
 
 const serverLogFile = "server.log"
 
