@@ -1,5 +1,8 @@
 // Package loadtest load tests an LLM server, as `inferpace bench` does.
 // A run leaves a folder of records, and every figure of its summary is a function of them.
+//
+// Its workings are in internal/tester/bench, which drives the load, and under internal/results, which turns the
+// records into figures and reports.
 package loadtest
 
 import (

@@ -5,6 +5,9 @@
 //
 //	mock := mockserver.StartTest(t, func(c *config.Config) { c.TPS = 100 })
 //	client := newClient(mock.URL())
+//
+// This package assembles the mock and listens. Its workings are under internal/mock: api has a package for each API,
+// generate takes a request from arrival to its last token, and engine decides when each token is due.
 package mockserver
 
 import (

@@ -1,5 +1,7 @@
 // Package openai holds the parts of OpenAI's wire format, with vLLM's additions,
 // that both the mock and the load tester use.
+//
+// The mock serves that API in internal/mock/api/openaiapi, and the tester speaks it under internal/tester/client.
 package openai
 
 import (

@@ -1,5 +1,8 @@
 // Package triton is the wire format of Triton Inference Server's generate routes,
 // with the inputs and outputs of TensorRT-LLM's models.
+//
+// The mock serves these routes in internal/mock/api/tritonapi, and the tester speaks them under internal/tester/client.
+// Triton's tensor protocol, over HTTP and gRPC, is in internal/wire/kserve.
 package triton
 
 // The entry points of a TensorRT-LLM model repository.

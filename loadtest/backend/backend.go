@@ -1,5 +1,7 @@
 // Package backend lets a program or a plugin tell the load tester how to start a server.
 // A backend only writes a Plan. The tester starts the server, waits for it, keeps its log and stops it.
+//
+// That work, the built-in backends and the running of plugins are in internal/tester/launch.
 package backend
 
 import "context"

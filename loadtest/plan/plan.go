@@ -1,4 +1,7 @@
 // Package plan describes a load test. Its keys are the flags of bench, and the keys of its config file.
+//
+// This package only defines and checks the settings. internal/spec parses stages and gates, internal/tester/schedule
+// decides when requests start, and internal/tester/workload makes their prompts.
 package plan
 
 import (

@@ -1,5 +1,7 @@
 // Package record is a run on disk. Every figure in a report is a function of these records.
 // A figure that was not measured is nil, and is left out of the file.
+//
+// This package reads a run. internal/results/recorder writes one, and internal/results/analysis computes its figures.
 package record
 
 // Format is the version of the run folder that this release writes.

@@ -1,5 +1,7 @@
 // Package summary is the format of summary.json: what a run's records add up to.
 // A figure that was not measured is nil, and null in the file.
+//
+// This package holds only the types. internal/results/analysis computes them, and internal/results/report presents them.
 package summary
 
 import "time"

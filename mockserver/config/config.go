@@ -1,4 +1,7 @@
 // Package config holds the mock's settings. Its keys are the flags of serve, and the keys of its config file.
+//
+// This package only defines and checks the settings. internal/settings binds them to flags, variables and files,
+// and the packages under internal/mock act on them.
 package config
 
 import (
