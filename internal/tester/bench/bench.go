@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/clock/pacer"
 	"github.com/inferpace/inferpace/internal/clock/stamp"
 	"github.com/inferpace/inferpace/internal/results/recorder"
 	"github.com/inferpace/inferpace/internal/results/report"
@@ -43,7 +44,8 @@ type Result struct {
 
 // Run runs a plan. A run that was cut short returns both its partial result and the cause.
 func Run(ctx context.Context, p plan.Plan, opts Options) (*Result, error) {
-	if p = opts.Launch.Fit(p); opts.Server != nil && schedule.Unset(p) {
+	p = opts.Launch.Fit(p)
+	if opts.Server != nil && schedule.Unset(p) {
 		p.Concurrency = opts.Server.slots
 	}
 	if err := p.Validate(); err != nil {
@@ -62,15 +64,16 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (*Result, error) {
 		return nil, err
 	}
 	defer r.source.Close()
-	dir, tidy, err := MakeFolder(r.plan)
+	dir, removeIfEmpty, err := MakeFolder(r.plan)
 	if err != nil {
 		return nil, err
 	}
-	defer tidy()
+	defer removeIfEmpty()
 	r.plan.Out = dir
 
-	if err = r.withServer(ctx); r.writer == nil {
-		return nil, err
+	err = r.withServer(ctx)
+	if r.writer == nil {
+		return nil, err // the load never began, so there is nothing to report
 	}
 	result, reportErr := summarize(dir)
 	return result, cmp.Or(err, reportErr)
@@ -115,18 +118,21 @@ func CheckPrompts(ctx context.Context, p plan.Plan) error {
 
 // openPrompts checks the plan's files, before a server is started or called.
 func (r *run) openPrompts(ctx context.Context) (err error) {
-	if r.tokenizer, err = tokenizer.Load(ctx, r.plan.Tokenizer); err != nil {
+	r.tokenizer, err = tokenizer.Load(ctx, r.plan.Tokenizer)
+	if err != nil {
 		return err
 	}
-	if r.source, err = workload.Open(ctx, r.plan.Prompts, *r.plan.Seed, r.tokenizer); err != nil {
+	r.source, err = workload.Open(ctx, r.plan.Prompts, *r.plan.Seed, r.tokenizer)
+	if err != nil {
 		return err
 	}
 	whole := r.plan
 	whole.Shard = plan.Shard{}
 	items, _ := schedule.Extent(whole)
 	notes, err := r.source.Check(items)
-	// The plan is valid, so only a dataset's own images can change that.
-	if whole.Images = r.source.MostImages(); whole.Images > r.plan.Images && whole.Validate() != nil {
+	// The plan was valid, so if it is not with this many images, the dataset is to blame.
+	whole.Images = r.source.MostImages()
+	if whole.Images > r.plan.Images && whole.Validate() != nil {
 		err = settings.Invalid("dataset", "has rows with more images than a request on %s takes: use --api openai-chat", whole.API)
 	}
 	if err != nil {
@@ -141,32 +147,41 @@ func (r *run) openPrompts(ctx context.Context) (err error) {
 // withServer runs the load, between the start and the stop of its backend if it has one.
 func (r *run) withServer(ctx context.Context) (err error) {
 	if r.opts.Launch != nil {
-		if r.opts.Server, err = r.opts.Launch.Start(ctx, r.plan, r.plan.Out, r.progress.out); err != nil {
+		r.opts.Server, err = r.opts.Launch.Start(ctx, r.plan, r.plan.Out, r.progress.out)
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, r.opts.Server.Stop()) }()
 	}
 	var metricsURL string
 	if server := r.opts.Server; server != nil {
-		r.plan, r.info.Backend, metricsURL = server.Aim(r.plan), &server.Info, server.MetricsURL
+		r.plan = server.Aim(r.plan)
+		r.info.Backend = &server.Info
+		metricsURL = server.MetricsURL
 	}
-	if r.sender, err = newSender(r.plan, r.tokenizer); err != nil {
+	r.sender, err = newSender(r.plan, r.tokenizer)
+	if err != nil {
 		return err
 	}
 	defer r.sender.close()
 	if err := r.connect(ctx, metricsURL); err != nil {
 		return err
 	}
-	r.info.Plan, r.info.StartedAt, r.info.Clock = r.plan, time.Now(), stamp.Clock()
-	if r.writer, err = recorder.Create(r.plan.Out, r.info); err != nil {
+	r.info.Plan = r.plan
+	r.info.StartedAt = time.Now()
+	r.info.Clock = stamp.Clock()
+	r.writer, err = recorder.Create(r.plan.Out, r.info)
+	if err != nil {
 		return err
 	}
-	err = r.drive(ctx)
+	err = r.drive(ctx, r.sender.send, pacer.NewSystemTimer)
 	r.sender.close() // its idle connections may hold every descriptor
 	r.info.Complete = err == nil
-	return cmp.Or(err, writeError(r.writer.Close(r.info)))
+	closeErr := r.writer.Close(r.info)
+	return cmp.Or(err, writeError(closeErr))
 }
 
+// connect waits for the servers, learns their model, and finds their metrics.
 func (r *run) connect(ctx context.Context, metricsURL string) (err error) {
 	for _, peer := range r.sender.peers {
 		if proxy := peer.Proxy(); proxy != "" {

@@ -21,20 +21,24 @@ type outcome struct {
 	label func(*record.Request)
 }
 
-// driver runs a schedule.Machine on the real clock. Whichever goroutine wakes, the timer's or that of
+// sendFunc sends a request and waits for its response. If no turn can follow, it may call ended as the response ends,
+// ahead of its own slower work, which frees the request's slot sooner.
+type sendFunc func(ctx context.Context, r *schedule.Request, ended func(time.Time)) outcome
+
+// driver runs a schedule.Machine as time passes. Whichever goroutine wakes, the timer's or that of
 // a request that has ended, starts what is due, so that no send waits for a second wake-up.
 type driver struct {
-	// send may call ended as the response ends, ahead of its own slower work, if no turn can follow.
-	send func(ctx context.Context, r *schedule.Request, ended func(time.Time)) outcome
-	save func(record.Request)
+	send  sendFunc
+	save  func(record.Request)
+	timer pacer.Timer
 	// drain holds the measured part back until the whole warm-up has ended.
 	drain bool
 
+	// origin is the machine's time 0.
 	origin  time.Time
-	timer   pacer.Timer
 	running sync.WaitGroup
 	hangUp  context.CancelFunc
-	// warm ends when the measured part can begin, and finished when nothing is in flight or left to send.
+	// warm is closed when the measured part can begin, and finished when nothing is in flight or left to send.
 	warm, finished       chan struct{}
 	setWarm, setFinished func()
 
@@ -57,12 +61,16 @@ type tally struct {
 
 // start begins the warm-up. The caller must call stop.
 func (d *driver) start(ctx context.Context, machine *schedule.Machine) {
-	d.machine, d.origin = machine, time.Now()
+	d.machine = machine
+	d.origin = time.Now()
 	d.ctx, d.hangUp = context.WithCancel(context.WithoutCancel(ctx))
-	d.warm, d.finished = make(chan struct{}), make(chan struct{})
-	d.setWarm, d.setFinished = sync.OnceFunc(func() { close(d.warm) }), sync.OnceFunc(func() { close(d.finished) })
+	d.warm = make(chan struct{})
+	d.finished = make(chan struct{})
+	d.setWarm = sync.OnceFunc(func() { close(d.warm) })
+	d.setFinished = sync.OnceFunc(func() { close(d.finished) })
 	d.running.Go(func() {
-		for awake := true; awake; awake = d.timer.Wait() {
+		d.step(func() {})
+		for d.timer.Wait() {
 			d.step(func() {})
 		}
 	})
@@ -71,7 +79,8 @@ func (d *driver) start(ctx context.Context, machine *schedule.Machine) {
 // begin starts the measured part, not before the given time, and returns its start.
 func (d *driver) begin(notBefore time.Time) (epoch time.Time) {
 	d.step(func() {
-		epoch = d.origin.Add(d.machine.Begin(max(time.Since(d.origin), notBefore.Sub(d.origin))))
+		earliest := max(time.Since(d.origin), notBefore.Sub(d.origin))
+		epoch = d.origin.Add(d.machine.Begin(earliest))
 		d.tally.epoch = epoch
 	})
 	return epoch
@@ -112,12 +121,14 @@ func (d *driver) step(change func()) {
 			break
 		}
 		d.tally.inFlight++
-		d.running.Go(func() { d.fly(r) })
+		d.running.Go(func() { d.runRequest(r) })
 	}
 	if wake, ok := d.machine.NextWake(); ok && !d.halted {
 		d.timer.Set(d.origin.Add(wake))
 	}
-	if d.machine.Ready() && (!d.drain || !d.machine.Warming()) || d.machine.Done() {
+	draining := d.drain && d.machine.Warming()
+	canBegin := d.machine.Ready() && !draining
+	if canBegin || d.machine.Done() {
 		d.setWarm()
 	}
 	if d.tally.inFlight == 0 && (d.halted || d.machine.Done()) {
@@ -125,7 +136,8 @@ func (d *driver) step(change func()) {
 	}
 }
 
-func (d *driver) fly(r *schedule.Request) {
+// runRequest sends r, tells the machine when it has ended, and saves its record.
+func (d *driver) runRequest(r *schedule.Request) {
 	// A slot counts as free from the response's end, so that any delay since then shows as send lag.
 	holdsSlot := true
 	out := d.send(d.ctx, r, func(end time.Time) {

@@ -23,7 +23,7 @@ const (
 	shownBody     = 4000
 )
 
-// DryRun prints the settled plan and its first requests. It starts and calls no server, and writes no file.
+// DryRun prints the plan, with its defaults filled in, and its first requests. It starts and calls no server, and writes no file.
 func DryRun(ctx context.Context, p plan.Plan, out, notes io.Writer) error {
 	if err := p.Validate(); err != nil {
 		return err
@@ -41,7 +41,8 @@ func DryRun(ctx context.Context, p plan.Plan, out, notes io.Writer) error {
 		r.plan.URLs = []string{"http://backend"}
 	}
 	r.plan.Model = cmp.Or(r.plan.Model, "MODEL")
-	if r.sender, err = newSender(r.plan, r.tokenizer); err != nil {
+	r.sender, err = newSender(r.plan, r.tokenizer)
+	if err != nil {
 		return err
 	}
 	defer r.sender.close()
@@ -58,14 +59,16 @@ func DryRun(ctx context.Context, p plan.Plan, out, notes io.Writer) error {
 
 func (r *run) firstRequests() ([]*schedule.Request, error) {
 	var requests []*schedule.Request
-	for feed := schedule.Measured(r.plan, r.source.Item); len(requests) < shownRequests; {
+	feed := schedule.Measured(r.plan, r.source.Item)
+	for len(requests) < shownRequests {
 		request, err := feed()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err == nil {
-			err = r.sender.prepare(request)
 		}
 		if err != nil {
+			return nil, err
+		}
+		if err := r.sender.prepare(request); err != nil {
 			return nil, err
 		}
 		requests = append(requests, request)

@@ -16,27 +16,21 @@ import (
 )
 
 // MakeFolder makes the folder of a run or a sweep: the plan's, or a new one under runs/.
-// The caller defers tidy, which takes back the folders that it made if nothing was written.
-func MakeFolder(p plan.Plan) (dir string, tidy func(), err error) {
-	dir = p.Out
-	if dir == "" {
-		dir = filepath.Join("runs", time.Now().Format("2006-01-02T15-04-05"))
-		if p.Shard.Count > 1 {
-			dir += fmt.Sprintf("-shard-%d", p.Shard.Index)
-		}
+// The caller defers removeIfEmpty, which takes back the folders that were made here if nothing was written.
+func MakeFolder(p plan.Plan) (dir string, removeIfEmpty func(), err error) {
+	if p.Out != "" && holdsRun(p.Out) {
+		return "", nil, settings.Invalid("out", "%s already holds a run, which is never overwritten: choose another folder", p.Out)
 	}
-	for _, name := range []string{record.RunFile, record.RequestsFile, report.SweepFile, "summary.json", render.PageFile} {
-		if _, err := os.Lstat(filepath.Join(p.Out, name)); err == nil && p.Out != "" {
-			return "", nil, settings.Invalid("out", "%s already holds a run, which is never overwritten: choose another folder", dir)
-		}
-	}
-	made := missingParents(dir)
+	var made []string // deepest first
 	if p.Out == "" {
-		dir, err = makeNumbered(dir)
-		made = append([]string{dir}, made...)
+		name := defaultFolder(p.Shard)
+		parents := missingParents(name)
+		dir, err = makeNumbered(name)
+		made = append([]string{dir}, parents...)
 	} else {
-		if _, missing := os.Lstat(dir); missing != nil {
-			made = append([]string{dir}, made...)
+		dir = p.Out
+		if !exists(dir) {
+			made = append([]string{dir}, missingParents(dir)...)
 		}
 		err = os.MkdirAll(dir, 0o755)
 	}
@@ -48,6 +42,28 @@ func MakeFolder(p plan.Plan) (dir string, tidy func(), err error) {
 			os.Remove(path) // fails unless it is empty
 		}
 	}, nil
+}
+
+func defaultFolder(shard plan.Shard) string {
+	dir := filepath.Join("runs", time.Now().Format("2006-01-02T15-04-05"))
+	if shard.Count > 1 {
+		dir += fmt.Sprintf("-shard-%d", shard.Index)
+	}
+	return dir
+}
+
+func holdsRun(dir string) bool {
+	for _, name := range []string{record.RunFile, record.RequestsFile, report.SweepFile, "summary.json", render.PageFile} {
+		if exists(filepath.Join(dir, name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // missingParents lists the folders above path that do not exist, deepest first.
@@ -64,9 +80,12 @@ func makeNumbered(base string) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(base), 0o755); err != nil {
 		return "", err
 	}
-	for dir, number := base, 2; ; dir, number = fmt.Sprintf("%s.%d", base, number), number+1 {
-		if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
+	dir := base
+	for number := 2; ; number++ {
+		err := os.Mkdir(dir, 0o755)
+		if !errors.Is(err, fs.ErrExist) {
 			return dir, err
 		}
+		dir = fmt.Sprintf("%s.%d", base, number)
 	}
 }

@@ -22,19 +22,19 @@ const (
 )
 
 // drive sends the warm-up and the measured load. It returns nil only if the whole plan ran.
-func (r *run) drive(parent context.Context) error {
+func (r *run) drive(parent context.Context, send sendFunc, newTimer func() pacer.Timer) error {
 	ctx, abort := context.WithCancelCause(parent)
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer abort(nil)
-	keep := func(err error) {
+	abortIfUnsaved := func(err error) {
 		if err != nil {
 			abort(writeError(err))
 		}
 	}
 	r.sender.abort = abort
-	r.monitor.save = func(sample record.Sample) { keep(r.writer.AddSample(sample)) }
-	d := &driver{timer: pacer.NewSystemTimer(), send: r.sender.send, save: func(entry record.Request) { keep(r.writer.Add(entry)) }, drain: r.opts.Around != nil}
+	r.monitor.save = func(sample record.Sample) { abortIfUnsaved(r.writer.AddSample(sample)) }
+	r.monitor.newTimer = newTimer
 	if server := r.opts.Server; server != nil {
 		background.Go(func() {
 			if await(ctx, server.Exited()) {
@@ -43,10 +43,18 @@ func (r *run) drive(parent context.Context) error {
 		})
 	}
 
-	prompts := runAhead(ctx, r.plan, r.sender.prepare, schedule.Warmups(r.plan, r.source.Warmup), schedule.Measured(r.plan, r.source.Item))
+	warmups := schedule.Warmups(r.plan, r.source.Warmup)
+	measured := schedule.Measured(r.plan, r.source.Item)
+	prompts := runAhead(ctx, r.plan, r.sender.prepare, warmups, measured)
 	background.Go(func() { <-prompts.done })
 	<-prompts.full
 	machine := schedule.New(r.plan, prompts.next, prompts.next)
+	d := &driver{
+		send:  send,
+		save:  func(entry record.Request) { abortIfUnsaved(r.writer.Add(entry)) },
+		timer: newTimer(),
+		drain: r.opts.Around != nil,
+	}
 	d.start(ctx, machine)
 	background.Go(func() { r.progress.follow(ctx.Done(), r.plan, d.counts) })
 
@@ -57,47 +65,58 @@ func (r *run) drive(parent context.Context) error {
 
 // measure takes a driver from its warm-up to its stop.
 func (r *run) measure(ctx context.Context, d *driver) error {
-	stop := func() error {
-		grace := time.Duration(0)
-		if r.opts.Server != nil && r.opts.Server.Err() != nil {
-			grace = deathGrace
-		}
-		d.stop(grace)
-		if r.opts.Server != nil {
-			return cmp.Or(r.opts.Server.Err(), context.Cause(ctx))
-		}
-		return context.Cause(ctx)
-	}
-	if !await(ctx, d.warm) || !r.awaitStart(ctx) {
-		return stop()
+	ready := await(ctx, d.warm) && r.awaitStart(ctx)
+	if !ready {
+		return r.stop(ctx, d)
 	}
 	stopAround, err := r.startAround(ctx)
 	if err != nil {
-		return cmp.Or(stop(), err)
+		stopErr := r.stop(ctx, d)
+		return cmp.Or(stopErr, err)
 	}
 
-	// The load waits for the first readings, unless it would leave the server to run dry of its warm-up.
+	// The load waits for the first readings of the metrics, unless warm-up requests are in flight:
+	// they could all end during that wait, and the measured load would then start on an idle server.
 	readFirst := sync.OnceFunc(func() { r.monitor.readFirst(ctx) })
 	if !d.warming() {
 		readFirst()
 	}
 	epoch := d.begin(r.plan.StartAt)
 	r.info.StartedAt = epoch
-	if late := epoch.Sub(r.plan.StartAt); !r.plan.StartAt.IsZero() && late > startLead {
+	late := epoch.Sub(r.plan.StartAt)
+	if !r.plan.StartAt.IsZero() && late > startLead {
 		r.progress.say("started %v after --start-at", late.Round(time.Millisecond))
 	}
 	sampling, stopSampling := context.WithCancel(context.WithoutCancel(ctx))
 	var samplers sync.WaitGroup
-	samplers.Go(func() { readFirst(); r.monitor.scrape(sampling, epoch) })
+	samplers.Go(func() {
+		readFirst()
+		r.monitor.scrape(sampling, epoch)
+	})
 	samplers.Go(func() { r.monitor.watch(sampling, epoch, d.counts, r.sender.connections) })
 
-	// The load may have taken the last descriptor. Only a run that is killed would miss this start time: Close writes it too.
+	// This fails if the load has taken the last descriptor. Close writes the start time too, so only a run that is killed would lack it.
 	_ = r.writer.Update(r.info)
 	await(ctx, d.finished)
-	err = stop()
+	err = r.stop(ctx, d)
 	stopSampling()
 	samplers.Wait()
 	return errors.Join(err, stopAround(context.WithoutCancel(ctx)))
+}
+
+// stop stops the driver, and returns what cut the run short, if anything did.
+func (r *run) stop(ctx context.Context, d *driver) error {
+	server := r.opts.Server
+	if server == nil {
+		d.stop(0)
+		return context.Cause(ctx)
+	}
+	var grace time.Duration
+	if server.Err() != nil {
+		grace = deathGrace
+	}
+	d.stop(grace)
+	return cmp.Or(server.Err(), context.Cause(ctx))
 }
 
 // awaitStart waits until just before the plan's start time, if it has one.

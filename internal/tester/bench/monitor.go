@@ -38,6 +38,8 @@ type page struct {
 type monitor struct {
 	pages []*page
 	save  func(record.Sample)
+	// newTimer makes a timer of the kind that the sends wait on, so that its lateness stands for theirs.
+	newTimer func() pacer.Timer
 }
 
 // newMonitor scrapes the named URLs, or else a backend's, or else those of the servers.
@@ -48,7 +50,8 @@ func newMonitor(ctx context.Context, peers []peer, named []string, backendURL st
 	}
 	for _, url := range named {
 		p := &page{peer: peers[0], url: url, named: true}
-		if _, err := p.read(ctx); errors.As(err, new(*settings.InvalidError)) {
+		_, err := p.read(ctx)
+		if errors.As(err, new(*settings.InvalidError)) {
 			return nil, err
 		}
 		m.pages = append(m.pages, p)
@@ -90,20 +93,21 @@ func (m *monitor) scrape(ctx context.Context, epoch time.Time) {
 		loops.Go(func() {
 			repeat(ctx, func() {
 				at := time.Since(epoch)
-				if reading, err := p.read(context.WithoutCancel(ctx)); err != nil {
+				reading, err := p.read(context.WithoutCancel(ctx))
+				if err != nil {
 					p.failure = err
-				} else {
-					m.save(record.Sample{AtMS: timings.MS(at), Server: reading})
+					return
 				}
+				m.save(record.Sample{AtMS: timings.MS(at), Server: reading})
 			})
 		})
 	}
 	loops.Wait()
 }
 
-// watch is scrape for the tester itself.
+// watch samples the tester's own health from time to time until ctx ends, and then once more.
 func (m *monitor) watch(ctx context.Context, epoch time.Time, counts func() tally, connections func() int) {
-	watch := selfwatch.Start(pacer.NewSystemTimer())
+	watch := selfwatch.Start(m.newTimer())
 	defer watch.Close()
 	last := time.Now()
 	repeat(ctx, func() {
@@ -115,14 +119,17 @@ func (m *monitor) watch(ctx context.Context, epoch time.Time, counts func() tall
 	})
 }
 
+// repeat calls sample at every tick, and a last time when ctx ends.
 func repeat(ctx context.Context, sample func()) {
 	ticker := time.NewTicker(sampleEvery)
 	defer ticker.Stop()
-	for last := false; !last; sample() {
+	for {
 		select {
 		case <-ticker.C:
+			sample()
 		case <-ctx.Done():
-			last = true
+			sample()
+			return
 		}
 	}
 }

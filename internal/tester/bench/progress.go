@@ -70,7 +70,9 @@ func (p *progress) draw(line string, width int) {
 // follow shows a run's counts until done is closed.
 func (p *progress) follow(done <-chan struct{}, settled plan.Plan, counts func() tally) {
 	conversations, length := schedule.Extent(settled)
-	began, nextLog, warned := time.Now(), logAfter, false
+	began := time.Now()
+	nextLog := logAfter
+	warned := false
 	ticker := time.NewTicker(redrawEvery)
 	defer ticker.Stop()
 	for {
@@ -87,7 +89,8 @@ func (p *progress) follow(done <-chan struct{}, settled plan.Plan, counts func()
 			warned = true
 			p.say("a request failed (%s): %s", t.firstError.Kind, t.firstError.Message)
 		}
-		if width, elapsed := p.width(), time.Since(began); width > 0 {
+		elapsed := time.Since(began)
+		if width := p.width(); width > 0 {
 			p.draw(t.describe(conversations, length, true), width)
 		} else if elapsed >= nextLog {
 			nextLog = elapsed + min(max(logAfter, elapsed/2), logAtLeast)
@@ -96,21 +99,27 @@ func (p *progress) follow(done <-chan struct{}, settled plan.Plan, counts func()
 	}
 }
 
+// describe words the counts of a run that ends after so many conversations or so much time. Either may be 0.
 func (t tally) describe(conversations int, length time.Duration, withBar bool) string {
 	elapsed := time.Since(t.epoch)
 	if t.epoch.IsZero() || elapsed <= 0 {
 		return fmt.Sprintf("warming up: %d done, %d in flight", t.warmedUp, t.inFlight)
 	}
-	clock, count, share := elapsed.Truncate(time.Second).String(), fmt.Sprint(t.ended), 0.0
+	clock := elapsed.Truncate(time.Second).String()
+	count := fmt.Sprint(t.ended)
+	fractionDone := 0.0
 	if length > 0 {
-		clock, share = fmt.Sprintf("%s of %v", clock, length), elapsed.Seconds()/length.Seconds()
+		clock = fmt.Sprintf("%s of %v", clock, length)
+		fractionDone = elapsed.Seconds() / length.Seconds()
 	}
 	if conversations > 0 {
-		count, share = fmt.Sprintf("%d/%d", t.conversations, conversations), max(share, float64(t.conversations)/float64(conversations))
+		count = fmt.Sprintf("%d/%d", t.conversations, conversations)
+		fractionDone = max(fractionDone, float64(t.conversations)/float64(conversations))
 	}
 	line := fmt.Sprintf("%s: %s done, %d in flight, %d failed", clock, count, t.inFlight, t.failed)
 	if withBar && (length > 0 || conversations > 0) {
-		return fmt.Sprintf("[%-*s] %s", barWidth, strings.Repeat("=", int(min(1, share)*barWidth)), line)
+		bar := strings.Repeat("=", int(min(1, fractionDone)*barWidth))
+		return fmt.Sprintf("[%-*s] %s", barWidth, bar, line)
 	}
 	return line
 }

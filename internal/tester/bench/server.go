@@ -52,6 +52,7 @@ func (l *Launch) Fit(p plan.Plan) plan.Plan {
 	return p
 }
 
+// choosesAPI says that the user chose the plan's API, so that the backend's default does not apply.
 func (l Launch) choosesAPI(p plan.Plan) bool { return l.APIChosen || p.API != plan.Default().API }
 
 // Start starts the backend for a plan, with its log in dir.
@@ -66,7 +67,8 @@ func (l Launch) Start(ctx context.Context, p plan.Plan, dir string, progress io.
 	}
 	if len(p.URLs) > 1 {
 		return nil, settings.Invalid("url", "is given %d times, and a backend is one server: drop the backend or the URLs", len(p.URLs))
-	} else if len(p.URLs) == 1 {
+	}
+	if len(p.URLs) == 1 {
 		opts.URL = p.URLs[0]
 	}
 	if l.choosesAPI(p) {
@@ -83,7 +85,8 @@ func (l Launch) Start(ctx context.Context, p plan.Plan, dir string, progress io.
 	server, err := launch.Start(ctx, l.Backend, opts)
 	if err != nil {
 		info, _ := log.Stat()
-		if log.Close(); info != nil && info.Size() == 0 {
+		log.Close()
+		if info != nil && info.Size() == 0 {
 			os.Remove(log.Name())
 		}
 		return nil, err
@@ -97,7 +100,9 @@ func (s *Server) Stop() error { return errors.Join(s.Server.Stop(), s.log.Close(
 
 // Aim points a plan at the server.
 func (s *Server) Aim(p plan.Plan) plan.Plan {
-	p.URLs, p.API, p.Model = []string{s.URL}, s.API, s.Model
+	p.URLs = []string{s.URL}
+	p.API = s.API
+	p.Model = s.Model
 	p.APIKey = cmp.Or(p.APIKey, s.APIKey)
 	return p
 }
