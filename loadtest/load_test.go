@@ -13,7 +13,8 @@ import (
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
-// These tests run on the real clock, so they assert order, counts and lower bounds. Exact times are tested in internal/tester/schedule.
+// These tests run on the real clock, so they assert order, counts and lower bounds.
+// Upper bounds are in lateness_test.go, and exact times in internal/tester/bench.
 
 func TestEveryAPIGivesThreeClocks(t *testing.T) {
 	onAPIs(t, mockAPIs(), func(t *testing.T, api string) {

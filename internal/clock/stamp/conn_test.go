@@ -43,13 +43,16 @@ func TestALateReadKeepsTheArrivalTime(t *testing.T) {
 		if _, err := reader.Read(make([]byte, 8)); err != nil {
 			t.Fatal(err)
 		}
-		if at := reader.LastRead(); at.Before(before.Add(-time.Millisecond)) {
+		at := reader.LastRead()
+		if at.Before(before.Add(-time.Millisecond)) {
 			t.Fatalf("stamped %v before the write", before.Sub(at))
-		} else if at.Before(reading) {
+		}
+		// A busy machine can delay one write, and not all of them.
+		if at.Before(reading) && at.Sub(before) < 2*time.Millisecond {
 			return
 		}
 	}
-	t.Error("every stamp was the time of the read")
+	t.Error("no stamp was within 2 ms of its write")
 }
 
 func TestErrorsAreThoseOfAPlainConnection(t *testing.T) {
