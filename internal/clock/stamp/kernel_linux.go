@@ -19,12 +19,13 @@ func Clock() string {
 		return "process"
 	}
 	defer unix.Close(fd)
-	if enable(uintptr(fd)) != nil {
+	if err := enable(uintptr(fd)); err != nil {
 		return "process"
 	}
 	return "kernel"
 }
 
+// enable asks the kernel to stamp what a socket receives.
 func enable(fd uintptr) error {
 	return unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
 }
@@ -46,6 +47,7 @@ type kernelReader struct {
 	errno syscall.Errno
 }
 
+// newKernelReader returns nil if conn cannot give timestamps.
 func newKernelReader(conn net.Conn) *kernelReader {
 	socket, ok := conn.(*net.TCPConn)
 	if !ok {
@@ -56,7 +58,8 @@ func newKernelReader(conn net.Conn) *kernelReader {
 		return nil
 	}
 	var refused error
-	if err := raw.Control(func(fd uintptr) { refused = enable(fd) }); err != nil || refused != nil {
+	err = raw.Control(func(fd uintptr) { refused = enable(fd) })
+	if err != nil || refused != nil {
 		return nil
 	}
 	k := &kernelReader{conn: socket, raw: raw}
@@ -103,7 +106,8 @@ func (k *kernelReader) receive(fd uintptr) (done bool) {
 	}
 }
 
-// age is how long the bytes waited. Taking it from the monotonic clock's now keeps later steps of the wall clock out.
+// age is how long the bytes waited to be read. The kernel stamps by the wall clock, which can be reset.
+// Subtracting the age from now gives a time on the monotonic clock, which cannot.
 func (k *kernelReader) age(now time.Time) time.Duration {
 	if k.message.Controllen == 0 || k.control.header.Type != unix.SCM_TIMESTAMPNS {
 		return 0

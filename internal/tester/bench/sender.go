@@ -29,6 +29,7 @@ type sender struct {
 	abort func(error)
 }
 
+// peer is one of the servers.
 type peer struct {
 	*client.Client
 	url, model string
@@ -52,7 +53,9 @@ func newSender(p plan.Plan, tok *tokenizer.Tokenizer) (*sender, error) {
 		c, err := client.New(p.Endpoint, url, tok)
 		if err != nil {
 			s.close()
-			if invalid, ok := err.(*settings.InvalidError); ok && invalid.Key == "url" && i == len(p.URLs) { //nolint:errorlint // it is changed in place
+			isBaseline := i == len(p.URLs)
+			invalid, ok := err.(*settings.InvalidError) //nolint:errorlint // it is changed in place
+			if ok && isBaseline && invalid.Key == "url" {
 				invalid.Key = "baseline_url"
 			}
 			return nil, err
@@ -66,13 +69,14 @@ func newSender(p plan.Plan, tok *tokenizer.Tokenizer) (*sender, error) {
 func (s *sender) connect(ctx context.Context) error {
 	for i := range s.peers {
 		peer := &s.peers[i]
-		err := peer.WaitReady(ctx)
-		if err == nil {
-			peer.model, err = peer.Model(ctx)
+		if err := peer.WaitReady(ctx); err != nil {
+			return err
 		}
+		model, err := peer.Model(ctx)
 		if err != nil {
 			return err
 		}
+		peer.model = model
 	}
 	return nil
 }
@@ -91,6 +95,7 @@ func (s *sender) close() {
 	}
 }
 
+// prepare encodes a request ahead of its send time.
 func (s *sender) prepare(r *schedule.Request) error {
 	ready := &prepared{id: fmt.Sprintf("%s-%d-%d", s.idPrefix, r.Index, r.Turn)}
 	if r.Warmup {
@@ -107,6 +112,7 @@ func (s *sender) prepare(r *schedule.Request) error {
 	return err
 }
 
+// send is the driver's sendFunc.
 func (s *sender) send(ctx context.Context, r *schedule.Request, ended func(time.Time)) outcome {
 	ready := r.Prepared.(*prepared)
 	ready.ended = ended
@@ -119,12 +125,15 @@ func (s *sender) send(ctx context.Context, r *schedule.Request, ended func(time.
 			next = nil
 		}
 	}
-	return outcome{start: result.Start, exchange: result.Exchange, next: next, label: func(entry *record.Request) {
-		entry.ID, entry.URL = ready.id, s.peers[r.Target].url
+	label := func(entry *record.Request) {
+		entry.ID = ready.id
+		entry.URL = s.peers[r.Target].url
 		if s.saveText {
-			entry.Prompt, entry.Reply = promptText(r.Prompt), reply
+			entry.Prompt = promptText(r.Prompt)
+			entry.Reply = reply
 		}
-	}}
+	}
+	return outcome{start: result.Start, exchange: result.Exchange, next: next, label: label}
 }
 
 // promptText is a lone message as it is, or a conversation with its roles.

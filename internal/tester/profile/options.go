@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"cmp"
 	"os"
 	"regexp"
 
@@ -47,5 +46,10 @@ func (o Options) Validate() error {
 	case !plainName.MatchString(o.Prefix):
 		return settings.Invalid("profile_prefix", "must be at most 100 letters, digits, dots and dashes, not %q", o.Prefix)
 	}
-	return cmp.Or(settings.OneOf("profile", cmp.Or(o.Stage, none), none, prefill, decode, both), settings.NotNegative("profile_steps", o.Steps))
+	if !unset {
+		if err := settings.OneOf("profile", o.Stage, none, prefill, decode, both); err != nil {
+			return err
+		}
+	}
+	return settings.NotNegative("profile_steps", o.Steps)
 }

@@ -65,16 +65,19 @@ func (p *Profiler) Launch(backend string, userArgs []string) (args []string, err
 	case p.options.Dir == "":
 		return nil, settings.Invalid("profile", "needs --profile-dir when inferpace starts the server")
 	}
-	if p.options.Dir, err = filepath.Abs(p.options.Dir); err != nil {
+	p.options.Dir, err = filepath.Abs(p.options.Dir)
+	if err != nil {
 		return nil, err
 	}
-	switch p.launched = backend; backend {
+	p.launched = backend
+	switch backend {
 	case "mock":
 		args = []string{"--profile-dir", p.options.Dir}
 	case "sglang":
 		p.adminKey = cmp.Or(argument(userArgs, "--admin-api-key"), p.adminKey, rand.Text())
 	case "vllm":
-		if args, err = p.vllmArguments(userArgs); err != nil {
+		args, err = p.vllmArguments(userArgs)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +102,8 @@ func argument(args []string, flag string) (value string) {
 		if strings.ReplaceAll(name, "_", "-") != flag {
 			continue
 		}
-		if value = inline; !assigns && i+1 < len(args) {
+		value = inline
+		if !assigns && i+1 < len(args) {
 			value = args[i+1]
 		}
 	}
@@ -137,20 +141,19 @@ func start(ctx context.Context, server *client.Client, body map[string]any) (cli
 		return client.Answer{}, err
 	}
 	answer, err := server.Control(ctx, http.MethodPost, "/start_profile", encoded)
-	switch {
-	case err == nil:
+	if err == nil {
 		return answer, nil
-	case answer.Missing():
-		err = fmt.Errorf("the server has no profiler: start vLLM with --profiler-config, or the mock with --profile-dir (%w)", err)
-	case answer.Status == 0: // the call may have arrived all the same
+	}
+	if answer.Missing() {
+		return answer, fmt.Errorf("the server has no profiler: start vLLM with --profiler-config, or the mock with --profile-dir (%w)", err)
+	}
+	if answer.Status == 0 {
+		// There was no answer, but the call may have arrived and left the profiler running.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 		defer cancel()
 		_, _ = server.Control(ctx, http.MethodPost, "/stop_profile", nil)
-		fallthrough
-	default:
-		err = fmt.Errorf("cannot start the server's profiler: %w", err)
 	}
-	return answer, err
+	return answer, fmt.Errorf("cannot start the server's profiler: %w", err)
 }
 
 // Stop turns the profiler off, even if ctx has ended, and says where the trace is. On a nil Session it does nothing.
@@ -161,7 +164,8 @@ func (s *Session) Stop(ctx context.Context) (*Trace, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	answer, err := s.server.Control(ctx, http.MethodPost, "/stop_profile", nil)
-	if err != nil && (!s.stopsItself || answer.Status < http.StatusBadRequest) {
+	stoppedAlready := s.stopsItself && answer.Status >= http.StatusBadRequest
+	if err != nil && !stoppedAlready {
 		return nil, fmt.Errorf("cannot stop the server's profiler, which may still be running: %w", err)
 	}
 	return s.folder.collect()

@@ -23,19 +23,26 @@ const stageSteps = 5
 // adminKeyVariable is read by SGLang and by its own tools.
 const adminKeyVariable = "SGLANG_ADMIN_API_KEY"
 
-// isSGLang asks the server, since SGLang also speaks the OpenAI APIs. The mock passes, and splits stages as exactly.
+// isSGLang asks the server, since SGLang also speaks the OpenAI APIs. The mock counts as one, and splits stages as SGLang does.
 func isSGLang(ctx context.Context, server *client.Client) bool {
-	return apis.Traits(server.API()).NativeTo == "sglang" || slices.ContainsFunc([]string{"/server_info", "/get_server_info"}, func(route string) bool {
+	if apis.Traits(server.API()).NativeTo == "sglang" {
+		return true
+	}
+	for _, route := range []string{"/server_info", "/get_server_info"} {
 		answer, err := server.Control(ctx, http.MethodGet, route, nil)
-		return err == nil && gjson.Get(answer.Body, "internal_states").Exists()
-	})
+		if err == nil && gjson.Get(answer.Body, "internal_states").Exists() {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *Profiler) startSGLang(ctx context.Context, server *client.Client) (*Session, error) {
 	o := p.options
 	body := map[string]any{"activities": []string{"CPU", "GPU"}}
 	if o.ByStage || o.Stage != both {
-		body["profile_by_stage"], o.Steps = true, cmp.Or(o.Steps, stageSteps)
+		body["profile_by_stage"] = true
+		o.Steps = cmp.Or(o.Steps, stageSteps)
 	}
 	if o.Stage != both {
 		body["profile_stages"] = []string{o.Stage}
@@ -56,18 +63,20 @@ func (p *Profiler) startSGLang(ctx context.Context, server *client.Client) (*Ses
 	// Older releases take the usual key, and would refuse the admin's.
 	answer, err := start(ctx, server, body)
 	if isDenied(answer) && p.adminKey != "" {
-		if server, err = server.WithAdminKey(p.adminKey); err != nil {
+		server, err = server.WithAdminKey(p.adminKey)
+		if err != nil {
 			return nil, errors.New(adminKeyVariable + " holds a control character")
 		}
 		answer, err = start(ctx, server, body)
 	}
 	if isDenied(answer) {
 		return nil, fmt.Errorf("%w; set %s to the same key for the server and for inferpace", err, adminKeyVariable)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	watched := watch(cmp.Or(answer.Header.Get(timings.ProfileDirHeader), o.Dir))
-	watched.own = "SGLANG_TORCH_PROFILER_DIR, or else /tmp"
+	watched.serverDefault = "SGLANG_TORCH_PROFILER_DIR, or else /tmp"
 	watched.stage = o.Stage
 	watched.required = p.launched == "mock" || p.launched == "sglang"
 	return &Session{server: server, stopsItself: o.Steps > 0, folder: watched}, nil
@@ -80,12 +89,6 @@ func isDenied(answer client.Answer) bool {
 // ofStage keeps the files of one stage, since most SGLang releases write both whatever they are asked.
 // A file without a stage in its name is of the stage that a stop cut short.
 func ofStage(files []string, stage string) []string {
-	named := func(marks ...string) func(string) bool {
-		return func(file string) bool {
-			return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(filepath.Base(file), "-"+mark+".trace") })
-		}
-	}
-	isPrefill, isDecode := named("EXTEND", prefill), named("DECODE", decode)
 	switch {
 	case stage == decode && (slices.ContainsFunc(files, isPrefill) || slices.ContainsFunc(files, isDecode)):
 		return slices.DeleteFunc(files, isPrefill)
@@ -98,3 +101,9 @@ func ofStage(files []string, stage string) []string {
 	}
 	return files
 }
+
+func isPrefill(file string) bool { return hasMark(file, "EXTEND") || hasMark(file, prefill) }
+
+func isDecode(file string) bool { return hasMark(file, "DECODE") || hasMark(file, decode) }
+
+func hasMark(file, mark string) bool { return strings.Contains(filepath.Base(file), "-"+mark+".trace") }

@@ -27,9 +27,10 @@ func (t *Trace) String() string {
 
 // folder finds the files that a server adds to its trace folder.
 type folder struct {
-	// path is "" where only the server knows it, and own then says how the server chooses it.
-	path, own string
-	before    map[string]bool
+	// path is "" where only the server knows it, and serverDefault then says how the server chooses it.
+	path, serverDefault string
+	// before holds the files that were there when the profiler started.
+	before map[string]bool
 	// fixed says that the server cannot be told a folder, so that path is only a place to look.
 	fixed bool
 	// required says that the folder is on this machine, so that an empty one is a failure.
@@ -49,7 +50,8 @@ func watch(path string) folder {
 func (f folder) added() (paths []string) {
 	entries, _ := os.ReadDir(f.path) // it may be on another machine
 	for _, entry := range entries {
-		if path := filepath.Join(f.path, entry.Name()); strings.Contains(entry.Name(), ".json") && !f.before[path] {
+		path := filepath.Join(f.path, entry.Name())
+		if strings.Contains(entry.Name(), ".json") && !f.before[path] {
 			paths = append(paths, path)
 		}
 	}
@@ -70,7 +72,7 @@ func (f folder) collect() (*Trace, error) {
 	}
 	where := "on the server, in " + f.path
 	if f.path == "" || f.fixed {
-		where = "in the server's own folder (" + f.own + ")"
+		where = "in the server's own folder (" + f.serverDefault + ")"
 	}
 	switch f.stage {
 	case prefill:

@@ -39,21 +39,31 @@ func (p *Profiler) window(budget int) (window, error) {
 		if budget > 0 {
 			sure = max(divideUp(load.InputTokens*2/3, budget), 1)
 		}
-		return window{limit: min(cmp.Or(o.Steps, sure), sure)}, nil
+		return window{limit: p.stepsUpTo(sure)}, nil
 	}
 	// Each prompt may arrive for a step of its own.
 	perPrompt := load.InputTokens*3/2 + templateTokens + load.Images*imageTokens
 	prefillSteps := load.Together * divideUp(perPrompt, cmp.Or(budget, smallestBudget))
 	left := load.OutputTokens - prefillSteps
+	// Prefill can come at any step if requests start at any time, or replace ones whose length is not known.
+	prefillAtAnyStep := load.Staggered || load.Refilled && load.OutputTokens == 0
 	switch {
-	case load.Staggered || load.InputTokens == 0 || load.Refilled && load.OutputTokens == 0:
+	case prefillAtAnyStep || load.InputTokens == 0:
 		return window{}, settings.Invalid("profile", "decode cannot be isolated on vLLM under this load: use --concurrency with synthetic prompts and replies of fixed lengths, or --profile both")
 	case load.OutputTokens > 0 && left < 1:
 		return window{}, settings.Invalid("profile", "decode cannot be isolated on vLLM, where prefill may take %d steps: ask for more --output-tokens than that", prefillSteps)
 	case load.Refilled:
-		return window{delay: prefillSteps + 1, limit: min(cmp.Or(o.Steps, left), left)}, nil
+		return window{delay: prefillSteps + 1, limit: p.stepsUpTo(left)}, nil
 	}
 	return window{delay: prefillSteps + 1, limit: o.Steps}, nil
+}
+
+// stepsUpTo is the number of steps that was asked for, or most if that is fewer or none was.
+func (p *Profiler) stepsUpTo(most int) int {
+	if p.options.Steps == 0 {
+		return most
+	}
+	return min(p.options.Steps, most)
 }
 
 func divideUp(n, by int) int { return (n + by - 1) / by }
@@ -95,11 +105,14 @@ func (p *Profiler) startVLLM(ctx context.Context, server *client.Client) (*Sessi
 	if err != nil {
 		return nil, err
 	}
-	session := &Session{server: server, folder: watch(cmp.Or(answer.Header.Get(timings.ProfileDirHeader), p.options.Dir))}
-	session.folder.own, session.folder.fixed = "torch_profiler_dir in its --profiler-config", true
+	watched := watch(cmp.Or(answer.Header.Get(timings.ProfileDirHeader), p.options.Dir))
+	watched.serverDefault = "torch_profiler_dir in its --profiler-config"
+	watched.fixed = true
 	if p.launched == "vllm" {
-		session.folder.required, session.folder.prefix = true, p.options.Prefix
+		watched.required = true
+		watched.prefix = p.options.Prefix
 	}
+	session := &Session{server: server, folder: watched}
 	if len(body) > 0 && !takesOptions(ctx, server) {
 		_, err := session.Stop(ctx)
 		return nil, errors.Join(errors.New("this server takes no stage, steps or prefix in /start_profile, so its trace would not be the one asked for: "+
@@ -109,7 +122,8 @@ func (p *Profiler) startVLLM(ctx context.Context, server *client.Client) (*Sessi
 }
 
 // takesOptions tells a vLLM that reads the body of /start_profile from one that ignores it, and answers 200 all the same:
-// only the first refuses a field of the wrong type. A second start alone is let pass by one with several API servers.
+// only the first refuses a field of the wrong type.
+// Starting twice would not tell them apart, because a vLLM with several API servers accepts that too.
 func takesOptions(ctx context.Context, server *client.Client) bool {
 	answer, _ := server.Control(ctx, http.MethodPost, "/start_profile", []byte(`{"max_iterations":"is this read?"}`))
 	return answer.Status == http.StatusBadRequest

@@ -30,8 +30,9 @@ func Parse(page, preferred, model string) (*record.ServerReading, error) {
 		{"llama.cpp", "llamacpp:", readLlamaCpp},
 		{"triton", "nv_inference_", readTriton},
 	}
-	if i := slices.IndexFunc(families, func(f family) bool { return f.name == preferred }); i > 0 {
-		families = slices.Insert(families, 0, families[i])
+	i := slices.IndexFunc(families, func(f family) bool { return f.name == preferred })
+	if i > 0 {
+		families = slices.Insert(families, 0, families[i]) // it is tried first
 	}
 	for _, f := range families {
 		if found := collect(page, f.prefix, model); len(found) > 0 {
@@ -104,8 +105,8 @@ type metrics map[string][]float64
 // collect goes line by line, and skips what it cannot read. Prometheus's own parser refuses a page for one
 // repeated TYPE line, and builds every bucket, on a core that is timing streams.
 func collect(page, prefix, model string) metrics {
-	all, others := metrics{}, metrics{}
-	named := false
+	kept, otherModels := metrics{}, metrics{}
+	modelFound := false
 	quoted := strconv.Quote(model)
 	for line := range strings.Lines(page) {
 		line, ours := strings.CutPrefix(line, prefix)
@@ -113,26 +114,31 @@ func collect(page, prefix, model string) metrics {
 			continue
 		}
 		name, labels, value, ok := parseSample(line)
-		if !ok || strings.HasSuffix(name, "_bucket") || isReplica(labels) {
+		if !ok || strings.HasSuffix(name, "_bucket") || repeatsRankZero(labels) {
 			continue
 		}
-		if owner := cmp.Or(label(labels, "model_name"), label(labels, "model")); owner != "" && owner != quoted {
-			others[name] = append(others[name], value)
-		} else {
-			named = named || owner != ""
-			all[name] = append(all[name], value)
+		owner := cmp.Or(label(labels, "model_name"), label(labels, "model"))
+		switch owner {
+		case quoted:
+			modelFound = true
+			kept[name] = append(kept[name], value)
+		case "":
+			kept[name] = append(kept[name], value)
+		default:
+			otherModels[name] = append(otherModels[name], value)
 		}
 	}
-	if !named {
-		for name, values := range others {
-			all[name] = append(all[name], values...)
+	// The server may know the model by another name, and then every model counts.
+	if !modelFound {
+		for name, values := range otherModels {
+			kept[name] = append(kept[name], values...)
 		}
 	}
-	return all
+	return kept
 }
 
-// isReplica says whether a series repeats another: under tensor parallelism, each of SGLang's ranks can report the same batch.
-func isReplica(labels string) bool {
+// repeatsRankZero says whether a series repeats another: under tensor parallelism, each of SGLang's ranks can report the same batch.
+func repeatsRankZero(labels string) bool {
 	rank := label(labels, "tp_rank")
 	return rank != "" && rank != `"0"` && label(labels, "dp_rank") == ""
 }
@@ -144,12 +150,14 @@ func parseSample(line string) (name, labels string, value float64, ok bool) {
 		return "", "", 0, false
 	}
 	name, rest := line[:end], line[end:]
-	if closing := strings.LastIndexByte(rest, '}'); rest[0] == '{' && closing > 0 {
+	closing := strings.LastIndexByte(rest, '}')
+	if rest[0] == '{' && closing > 0 {
 		labels, rest = rest[1:closing], rest[closing+1:]
 	}
 	text, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
 	value, err := strconv.ParseFloat(text, 64)
-	return name, labels, value, err == nil && math.Abs(value) < 1e100 // NaN fails too, and sums stay finite
+	summable := math.Abs(value) < 1e100 // false for NaN, and for what could add up to infinity
+	return name, labels, value, err == nil && summable
 }
 
 // label returns a label's value, in its quotes, or "".

@@ -15,13 +15,15 @@ import (
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
-// probeEvery is how often the scheduling lag is probed. It divides no round token interval.
+// probeEvery is how often the scheduling lag is probed. It is a prime number of milliseconds,
+// so that the probe does not fall in step with tokens that come at round intervals.
 const probeEvery = 23 * time.Millisecond
 
 // Watch watches this process until it is closed. Read is for one goroutine.
 type Watch struct {
 	timer pacer.Timer
 	done  chan struct{}
+	// since is the time of the last Read, and cpu the CPU time that the process had used by then.
 	since time.Time
 	cpu   time.Duration
 
@@ -59,7 +61,8 @@ func (w *Watch) Read(inFlight, connections int) *record.TesterReading {
 	now := time.Now()
 	span := now.Sub(w.since)
 	if cpu, ok := cpuTime(); ok && span > 0 {
-		reading.CPU = new(min(1, float64(cpu-w.cpu)/float64(span)/float64(runtime.GOMAXPROCS(0))))
+		coresUsed := float64(cpu-w.cpu) / float64(span)
+		reading.CPU = new(min(1, coresUsed/float64(runtime.GOMAXPROCS(0))))
 		w.cpu = cpu
 	}
 	w.since = now
@@ -77,10 +80,12 @@ func (w *Watch) Read(inFlight, connections int) *record.TesterReading {
 
 	// A process can inherit descriptors above its limit.
 	open, limit := descriptors()
-	reading.Descriptors, reading.DescriptorLimit = min(open, limit), limit
+	reading.Descriptors = min(open, limit)
+	reading.DescriptorLimit = limit
 	// The kernel counts the closed connections of every process, and at both ends. No more can be ours than we made.
 	if closed, limit := ports(); limit > 0 {
-		reading.Ports, reading.PortLimit = min(inFlight+closed, connections, limit), limit
+		reading.Ports = min(inFlight+closed, connections, limit)
+		reading.PortLimit = limit
 	}
 	return reading
 }
@@ -94,10 +99,13 @@ func (w *Watch) Close() {
 // ports returns how many ports closed connections still hold, and how many there are. Only Linux tells.
 func ports() (closed, limit int) {
 	sockets, _ := os.ReadFile("/proc/net/sockstat")
-	span, _ := os.ReadFile("/proc/sys/net/ipv4/ip_local_port_range")
+	portRange, _ := os.ReadFile("/proc/sys/net/ipv4/ip_local_port_range")
 	_, waiting, _ := strings.Cut(string(sockets), " tw ")
 	var low, high int
-	if _, err := fmt.Sscan(string(span)+" "+waiting, &low, &high, &closed); err != nil {
+	if _, err := fmt.Sscan(string(portRange), &low, &high); err != nil {
+		return 0, 0
+	}
+	if _, err := fmt.Sscan(waiting, &closed); err != nil {
 		return 0, 0
 	}
 	return closed, high - low + 1

@@ -29,7 +29,8 @@ func descriptors() (open, limit int) {
 	folder, err := os.Open("/dev/fd")
 	if errors.Is(err, syscall.EMFILE) {
 		return limit, limit
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, 0
 	}
 	defer folder.Close()
