@@ -74,6 +74,10 @@ linters:
             - pkg: github.com/inferpace/inferpace/internal/calibrate
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The client's tests are written in the vocabulary of package clienttest.
+      - path: internal/tester/client/.*_test\.go
+        text: dot.imports
 
 formatters:
   enable: [gofmt, goimports]

@@ -1,4 +1,4 @@
-package client
+package client_test
 
 import (
 	"compress/gzip"
@@ -20,13 +20,15 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/client"
+	. "github.com/inferpace/inferpace/internal/tester/client/clienttest"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
-func connect(t testing.TB, e plan.Endpoint, url string) *Client {
+func connect(t testing.TB, e plan.Endpoint, url string) *client.Client {
 	t.Helper()
-	c, err := New(e, url, nil)
+	c, err := client.New(e, url, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,8 +43,8 @@ func listen(t testing.TB, handler http.HandlerFunc) string {
 }
 
 func oneToken() http.HandlerFunc {
-	s := chatSpeaker()
-	return scripted(write{0, s.text("a", 1) + s.finish(1)})
+	s := ChatSpeaker()
+	return Scripted(At(0, s.Text("a", 1)+s.Finish(1)))
 }
 
 func TestAnySpellingOfTheBaseURL(t *testing.T) {
@@ -64,9 +66,9 @@ func TestAnySpellingOfTheBaseURL(t *testing.T) {
 	} {
 		for want, urls := range spellings {
 			for _, url := range urls {
-				c := connect(t, testEndpoint(api), url)
+				c := connect(t, NewEndpoint(api), url)
 				c.GoOffline() // or Triton and Cog would be asked what their model takes
-				call, err := c.Prepare(testRequest())
+				call, err := c.Prepare(NewRequest())
 				if err != nil || !strings.HasPrefix(call.String(), "POST "+want+"\n") {
 					t.Errorf("%s gives %v, %v; want %s", url, call, err, want)
 				}
@@ -85,9 +87,9 @@ func TestBadSettingsAreNamedWithoutTheirSecrets(t *testing.T) {
 		"ca_cert":     func(e *plan.Endpoint) { e.CACert = "client_test.go" },
 		"client_cert": func(e *plan.Endpoint) { e.ClientCert = "missing.pem" },
 	} {
-		e := testEndpoint("openai-chat")
+		e := NewEndpoint("openai-chat")
 		spoil(&e)
-		_, err := New(e, "h.test", nil)
+		_, err := client.New(e, "h.test", nil)
 		if invalid, ok := errors.AsType[*settings.InvalidError](err); !ok || invalid.Key != key || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("a bad %s gives %v", key, err)
 		}
@@ -108,73 +110,67 @@ func TestRefusals(t *testing.T) {
 		{502, strings.Repeat("long ", 1e5), "…"},
 	} {
 		calls := 0
-		r := play(t, testEndpoint("openai-chat"), testRequest(), http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		r := Play(t, NewEndpoint("openai-chat"), NewRequest(), http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			calls++
 			w.Header().Set("Location", "/moved")
 			w.WriteHeader(c.status)
 			_, _ = io.WriteString(w, c.body)
 		}))
-		wantFailure(t, r, record.KindStatus, c.want)
-		same(t, "status and calls", []int{r.Error.Status, calls}, []int{c.status, 1})
+		WantFailure(t, r, record.KindStatus, c.want)
+		Same(t, "status and calls", []int{r.Error.Status, calls}, []int{c.status, 1})
 	}
 }
 
 func TestNothingIsRetriedOnAReusedConnection(t *testing.T) {
-	e := testEndpoint("openai-chat")
+	e := NewEndpoint("openai-chat")
 	e.Headers = []string{"Idempotency-Key: 1"} // which invites Go's transport to replay a request
 	var calls atomic.Int32
-	c := inMemory(t, e, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	c := InMemory(t, e, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if calls.Add(1) == 2 {
 			panic(http.ErrAbortHandler)
 		}
-		scripted(write{0, chatSpeaker().whole("a")})(w, r)
+		Scripted(At(0, ChatSpeaker().Whole("a")))(w, r)
 	}))
-	wantSuccess(t, do(t, c, testRequest()))
-	wantFailure(t, do(t, c, testRequest()), record.KindConnection, "kept-alive")
-	same(t, "calls", calls.Load(), 2)
+	WantSuccess(t, Do(t, c, NewRequest()))
+	WantFailure(t, Do(t, c, NewRequest()), record.KindConnection, "kept-alive")
+	Same(t, "calls", calls.Load(), 2)
 }
 
 func TestLlamaCppConnectionsAreNotReused(t *testing.T) {
-	c := inMemory(t, testEndpoint("openai-chat"), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	c := InMemory(t, NewEndpoint("openai-chat"), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Server", "llama.cpp")
-		same(t, r.Method+" closes its connection", r.Close, r.Method == http.MethodPost)
+		Same(t, r.Method+" closes its connection", r.Close, r.Method == http.MethodPost)
 		oneToken()(w, r)
 	}))
 	if err := c.WaitReady(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	wantSuccess(t, do(t, c, testRequest()))
+	WantSuccess(t, Do(t, c, NewRequest()))
 }
 
 func TestNoCapOnConnectionsAndAllAreReused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := chatSpeaker()
-		c := inMemory(t, testEndpoint("openai-chat"), scripted(write{2000, s.text("a", 1) + s.finish(1)}))
-		var dials atomic.Int32
-		dial := c.transport.DialContext
-		c.transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-			dials.Add(1)
-			return dial(ctx, network, address)
-		}
+		s := ChatSpeaker()
+		c := InMemory(t, NewEndpoint("openai-chat"), Scripted(At(2000, s.Text("a", 1)+s.Finish(1))))
 		for range 2 {
 			var wave sync.WaitGroup
 			for range 300 {
-				wave.Go(func() { same(t, "e2e", do(t, c, testRequest()).E2EMS, 2000) })
+				wave.Go(func() { Same(t, "e2e", Do(t, c, NewRequest()).E2EMS, 2000) })
 			}
 			wave.Wait()
 		}
-		same(t, "connections", dials.Load(), 300)
+		Same(t, "connections", c.Connections(), 300)
 	})
 }
 
 func TestStreamsOnOneHTTP2ConnectionKeepTheirOwnTimes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e, s := testEndpoint("openai-chat"), chatSpeaker()
+		e, s := NewEndpoint("openai-chat"), ChatSpeaker()
 		e.HTTP2 = true
-		c := inMemory(t, e, scripted(write{10, s.text("a", 1)}, write{30, s.text("b", 1) + s.finish(2)}))
+		c := InMemory(t, e, Scripted(At(10, s.Text("a", 1)), At(30, s.Text("b", 1)+s.Finish(2))))
 		var streams sync.WaitGroup
 		for range 20 {
-			streams.Go(func() { same(t, "events", do(t, c, testRequest()).EventsMS, []int{10, 30}) })
+			streams.Go(func() { Same(t, "events", Do(t, c, NewRequest()).EventsMS, []int{10, 30}) })
 			time.Sleep(time.Millisecond)
 		}
 		streams.Wait()
@@ -182,24 +178,24 @@ func TestStreamsOnOneHTTP2ConnectionKeepTheirOwnTimes(t *testing.T) {
 }
 
 func TestCompressionOnlyWhenAskedFor(t *testing.T) {
-	e, s := testEndpoint("openai-chat"), chatSpeaker()
+	e, s := NewEndpoint("openai-chat"), ChatSpeaker()
 	for _, asked := range []string{"", "gzip"} {
 		if asked != "" {
 			e.Headers = []string{"Accept-Encoding: " + asked}
 		}
-		r := play(t, e, testRequest(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			same(t, "Accept-Encoding", r.Header.Get("Accept-Encoding"), asked)
+		r := Play(t, e, NewRequest(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			Same(t, "Accept-Encoding", r.Header.Get("Accept-Encoding"), asked)
 			w.Header().Set("Content-Encoding", "gzip")
 			packed := gzip.NewWriter(w)
 			defer packed.Close()
-			for _, events := range []string{s.text("a", 1), s.text("b", 1) + s.finish(2)} {
+			for _, events := range []string{s.Text("a", 1), s.Text("b", 1) + s.Finish(2)} {
 				time.Sleep(10 * time.Millisecond)
 				_, _ = io.WriteString(packed, events)
 				_ = packed.Flush()
 				w.(http.Flusher).Flush()
 			}
 		}))
-		same(t, "result", []any{r.Error, r.EventsMS}, []any{nil, []int{10, 20}})
+		Same(t, "result", []any{r.Error, r.EventsMS}, []any{nil, []int{10, 20}})
 	}
 }
 
@@ -209,12 +205,12 @@ func TestTheTestersOwnLimitsAreNamed(t *testing.T) {
 		syscall.EADDRNOTAVAIL: {Kind: record.KindClient, Message: "local ports", Resource: record.ResourcePorts},
 		syscall.ECONNREFUSED:  {Kind: record.KindConnect, Message: "refused"},
 	} {
-		c := inMemory(t, testEndpoint("openai-chat"), nil)
-		c.transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
+		c := InMemory(t, NewEndpoint("openai-chat"), nil)
+		c.DialWith(func(context.Context, string, string) (net.Conn, error) {
 			return nil, &net.OpError{Op: "dial", Err: os.NewSyscallError("connect", cause)}
-		}
-		result := do(t, c, testRequest())
-		wantFailure(t, result, want.Kind, want.Message)
+		})
+		result := Do(t, c, NewRequest())
+		WantFailure(t, result, want.Kind, want.Message)
 		if result.Error.Resource != want.Resource {
 			t.Errorf("after %v, the resource is %q, want %q", cause, result.Error.Resource, want.Resource)
 		}
@@ -226,9 +222,9 @@ func TestTheTestersOwnLimitsAreNamed(t *testing.T) {
 
 func TestWaitReady(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e, start := testEndpoint("openai-chat"), time.Now()
+		e, start := NewEndpoint("openai-chat"), time.Now()
 		e.ReadyTimeout = 3050 * time.Millisecond
-		c := inMemory(t, e, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c := InMemory(t, e, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if time.Since(start) < 5*time.Second {
 				http.Error(w, "Loading model", http.StatusServiceUnavailable)
 			} else {
@@ -238,7 +234,7 @@ func TestWaitReady(t *testing.T) {
 		if err := c.WaitReady(t.Context()); err == nil || !strings.Contains(err.Error(), "Loading model") {
 			t.Errorf("while the server loads: %v", err)
 		}
-		if err := c.WaitReady(t.Context()); err != nil || time.Since(start) > 5*time.Second+readyPolling {
+		if err := c.WaitReady(t.Context()); err != nil || time.Since(start) > 5100*time.Millisecond {
 			t.Errorf("after %v: %v", time.Since(start), err)
 		}
 		if _, err := c.Model(t.Context()); err == nil || !strings.Contains(err.Error(), "/v1/models") || !strings.Contains(err.Error(), "--model") {
@@ -261,27 +257,27 @@ func TestCredentials(t *testing.T) {
 		{api: "openai-chat", url: strings.Replace(url, "//", "//a:b@", 1), want: "Basic YTpi"},
 		{api: "triton", url: url},
 	} {
-		e := testEndpoint(c.api)
+		e := NewEndpoint(c.api)
 		e.APIKey, e.Headers = c.key, c.headers
-		do(t, connect(t, e, c.url), testRequest())
-		same(t, "Authorization", got.Load(), c.want)
+		Do(t, connect(t, e, c.url), NewRequest())
+		Same(t, "Authorization", got.Load(), c.want)
 	}
 
-	_, _ = connect(t, testEndpoint("openai-chat"), listen(t, http.NotFound)).Scrape(t.Context(), url, "")
-	same(t, "Authorization on another host", got.Load(), "")
+	_, _ = connect(t, NewEndpoint("openai-chat"), listen(t, http.NotFound)).Scrape(t.Context(), url, "")
+	Same(t, "Authorization on another host", got.Load(), "")
 }
 
 func TestEchoedSecretsAreMasked(t *testing.T) {
-	e := testEndpoint("openai-chat")
+	e := NewEndpoint("openai-chat")
 	e.APIKey, e.Headers, e.ExtraBody = "SECRET-key", []string{"X-Team: SECRET-header", "X-Token: SECRET"}, `{"api_key":"SECRET<body>"}`
 	for _, status := range []int{200, 404} {
 		url := listen(t, func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
 			w.WriteHeader(status)
-			fmt.Fprint(w, delta(`"content":"SECRET-key"`), data(`{"error":%s}`, quote(fmt.Sprint(r.URL, r.Header, string(body)))))
+			fmt.Fprint(w, Delta(`"content":"SECRET-key"`), Data(`{"error":%s}`, Quote(fmt.Sprint(r.URL, r.Header, string(body)))))
 		})
 		c := connect(t, e, strings.Replace(url, "//", "//me:SECRET-password@", 1)+"?sig=SECRET%2Fquery")
-		call, _ := c.Prepare(testRequest())
+		call, _ := c.Prepare(NewRequest())
 		result, _ := json.Marshal(call.Do(t.Context()))
 		_, err := c.Model(t.Context())
 		if all := fmt.Sprint(string(result), err, call, c.URL()); strings.Contains(all, "SECRET") {
@@ -292,20 +288,32 @@ func TestEchoedSecretsAreMasked(t *testing.T) {
 
 func TestProxyIsShownAndCanBeTurnedOff(t *testing.T) {
 	proxy := listen(t, func(w http.ResponseWriter, r *http.Request) {
-		same(t, "the proxy's request", []string{r.URL.Host, r.Header.Get("Proxy-Authorization")}, []string{"server.test", "Basic YTpi"})
+		Same(t, "the proxy's request", []string{r.URL.Host, r.Header.Get("Proxy-Authorization")}, []string{"server.test", "Basic YTpi"})
 		oneToken()(w, r)
 	})
 	t.Setenv("HTTP_PROXY", strings.Replace(proxy, "//", "//a:b@", 1))
 	t.Setenv("http_proxy", os.Getenv("HTTP_PROXY"))
 	t.Setenv("NO_PROXY", "direct.test")
 	t.Setenv("no_proxy", "direct.test")
-	e := testEndpoint("openai-chat")
-	same(t, "turned off", connect(t, e, "server.test").Proxy(), "")
+	e := NewEndpoint("openai-chat")
+	Same(t, "turned off", connect(t, e, "server.test").Proxy(), "")
 	e.Proxy = ""
-	same(t, "excepted", connect(t, e, "direct.test").Proxy(), "")
+	Same(t, "excepted", connect(t, e, "direct.test").Proxy(), "")
 	c := connect(t, e, "server.test")
 	if got, want := c.Proxy(), strings.Replace(proxy, "//", "//REDACTED@", 1); got != want {
 		t.Fatalf("the proxy is %q, want %q", got, want)
 	}
-	wantSuccess(t, do(t, c, testRequest()))
+	WantSuccess(t, Do(t, c, NewRequest()))
+}
+
+func TestAnOfflineClientCallsNobody(t *testing.T) {
+	for _, api := range []string{"cog", "triton", "triton-grpc", "replicate"} {
+		e, request := NewEndpoint(api), NewRequest()
+		e.Model, request.Model = "a/b", "a/b"
+		c := InMemory(t, e, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s called %s", api, r.URL) }))
+		c.GoOffline()
+		if call, err := c.Prepare(request); err != nil || !strings.Contains(call.String(), "Hi") {
+			t.Errorf("%s: %v, %v", api, call, err)
+		}
+	}
 }

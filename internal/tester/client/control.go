@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/inferpace/inferpace/internal/tester/client/core"
 	"github.com/inferpace/inferpace/internal/tester/scrape"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
@@ -17,77 +18,61 @@ import (
 // Scrape reads the metrics at rawURL, or at the server's own /metrics if that is "".
 // Where they tell models apart, it takes those of the given one.
 func (c *Client) Scrape(ctx context.Context, rawURL, model string) (*record.ServerReading, error) {
-	u := c.url("/metrics")
+	u := c.caller.URL("/metrics")
 	if rawURL != "" {
 		var err error
-		if u, err = parseMetricsURL(rawURL); err != nil {
+		u, err = parseMetricsURL(rawURL)
+		if err != nil {
 			return nil, err
 		}
 	}
-	ctx, stop := context.WithTimeout(ctx, askTimeout)
+	ctx, stop := context.WithTimeout(ctx, core.AskTimeout)
 	defer stop()
-	page, err := c.fetch(ctx, c.newCall(http.MethodGet, u, nil))
+	page, err := c.caller.Fetch(ctx, c.caller.NewCall(http.MethodGet, u, nil))
 	if err != nil {
-		return nil, c.safe(err)
+		return nil, c.caller.Safe(err)
 	}
-	reading, err := scrape.Parse(page, c.api.metrics, model)
+	reading, err := scrape.Parse(page.Body, c.api.Metrics, model)
 	if err != nil {
-		return nil, fmt.Errorf("%s has %w", shown(u), err)
+		return nil, fmt.Errorf("%s has %w", core.Shown(u), err)
 	}
-	reading.URL = shown(u)
+	reading.URL = core.Shown(u)
 	return reading, nil
 }
 
 func parseMetricsURL(raw string) (*url.URL, error) {
-	u, err := parseURL("metrics_url", raw, "http", "https")
+	u, err := core.ParseURL("metrics_url", raw, "http", "https")
 	if err == nil && u.Path == "" {
 		u.Path = "/metrics"
 	}
 	return u, err
 }
 
-// Answer is a server's reply to Control.
-type Answer struct {
-	// Status is 0 if the server gave none.
-	Status int
-	Header http.Header
-	Body   string
-}
-
-// Missing says that the server has no such route.
-func (a Answer) Missing() bool {
-	return a.Status == http.StatusNotFound || a.Status == http.StatusMethodNotAllowed
-}
-
 // Control calls one of the server's own routes, such as "/start_profile". A body is JSON.
 // Only ctx bounds the call, and any status but a success is also an error.
 func (c *Client) Control(ctx context.Context, method, route string, body []byte) (Answer, error) {
-	res, err := c.roundTrip(ctx, c.newCall(method, c.url(route), body), &link{})
-	if err != nil {
-		return Answer{Status: statusOf(err)}, c.safe(err)
-	}
-	defer res.close()
-	text, err := res.readAll()
-	return Answer{Status: res.raw.StatusCode, Header: res.raw.Header, Body: text}, c.safe(err)
+	reply, err := c.caller.Fetch(ctx, c.caller.NewCall(method, c.caller.URL(route), body))
+	return reply, c.caller.Safe(err)
 }
 
 // ResetCache empties the prefix cache of vLLM, SGLang or the mock, and their image cache where it has its own route.
 // A server declines while requests hold blocks, as cancelled ones do for a moment, so it is asked again.
 func (c *Client) ResetCache(ctx context.Context) error {
-	limited, stop := context.WithTimeout(ctx, askTimeout)
+	limited, stop := context.WithTimeout(ctx, core.AskTimeout)
 	defer stop()
 	answer, err := c.resetOnce(limited)
 	for declined(answer) {
-		if pause(limited, readyPolling) == nil {
+		if core.Pause(limited, readyPolling) == nil {
 			answer, err = c.resetOnce(limited)
 		}
 		if limited.Err() != nil {
-			return cmp.Or(ctx.Err(), fmt.Errorf("the server declined to reset its cache for %v: stop its other clients", askTimeout))
+			return cmp.Or(ctx.Err(), fmt.Errorf("the server declined to reset its cache for %v: stop its other clients", core.AskTimeout))
 		}
 	}
 	if answer.Missing() {
 		return errors.New("the server has no route to reset its cache: SGLang has one, and so has vLLM with VLLM_SERVER_DEV_MODE=1")
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("cannot reset the server's cache: %w", err)
 	}
 	return nil

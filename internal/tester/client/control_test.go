@@ -1,4 +1,4 @@
-package client
+package client_test
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+
+	. "github.com/inferpace/inferpace/internal/tester/client/clienttest"
 )
 
 func TestAResetThatIsDeclinedIsNotTakenAsDone(t *testing.T) {
@@ -22,7 +24,7 @@ func TestAResetThatIsDeclinedIsNotTakenAsDone(t *testing.T) {
 					decline(w)
 				}
 			})
-			synctest.Test(t, func(t *testing.T) { err = inMemory(t, testEndpoint("openai-chat"), server).ResetCache(t.Context()) })
+			synctest.Test(t, func(t *testing.T) { err = InMemory(t, NewEndpoint("openai-chat"), server).ResetCache(t.Context()) })
 			return calls.Load(), err
 		}
 		if asked, err := reset(2); asked != 3 || err != nil {

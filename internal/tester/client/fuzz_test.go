@@ -1,4 +1,4 @@
-package client
+package client_test
 
 import (
 	"encoding/json"
@@ -9,28 +9,30 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/inferpace/inferpace/internal/tester/client"
+	. "github.com/inferpace/inferpace/internal/tester/client/clienttest"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
 // FuzzResponse checks that whatever a server sends gives a record that can be saved, and the same one however it is split.
 func FuzzResponse(f *testing.F) {
-	apis := slices.Sorted(maps.Keys(speakers()))
+	apis := slices.Sorted(maps.Keys(Speakers()))
 	for i, api := range apis {
-		s := speakers()[api]()
-		f.Add(uint8(i), s.opening+s.text("é", 1)+s.text("b", 2)+s.finish(3), uint16(40), "ttft;dur=1")
-		f.Add(uint8(i), s.whole("a"), uint16(3), `total;desc="a";dur=2`)
-		for _, failure := range s.failures {
+		s := Speakers()[api]()
+		f.Add(uint8(i), s.Opening+s.Text("é", 1)+s.Text("b", 2)+s.Finish(3), uint16(40), "ttft;dur=1")
+		f.Add(uint8(i), s.Whole("a"), uint16(3), `total;desc="a";dur=2`)
+		for _, failure := range s.Failures {
 			f.Add(uint8(i), failure, uint16(9), "")
 		}
 	}
-	f.Add(uint8(1), data(`{"timings":{"prompt_ms":1},"metrics":{},"inferpace":{"server":{"e2e_ms":1}},"choices":[{"logprobs":{"content":[{"logprob":1}]}}]}`), uint16(0), "")
+	f.Add(uint8(1), Data(`{"timings":{"prompt_ms":1},"metrics":{},"inferpace":{"server":{"e2e_ms":1}},"choices":[{"logprobs":{"content":[{"logprob":1}]}}]}`), uint16(0), "")
 	f.Fuzz(func(t *testing.T, api uint8, body string, split uint16, serverTiming string) {
-		request, e := testRequest(), testEndpoint(apis[int(api)%len(apis)])
+		request, e := NewRequest(), NewEndpoint(apis[int(api)%len(apis)])
 		request.Sampling.Logprobs = e.API != "cog" // which has none
-		send := func(cut int) Result {
-			return play(t, e, request, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		send := func(cut int) client.Result {
+			return Play(t, e, request, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				w.Header().Set("Server-Timing", strings.Join(strings.Fields(serverTiming), " "))
-				scripted(write{0, body[:cut]}, write{0, body[cut:]})(w, r)
+				Scripted(At(0, body[:cut]), At(0, body[cut:]))(w, r)
 			}))
 		}
 		r := send(0)
@@ -40,20 +42,20 @@ func FuzzResponse(f *testing.F) {
 		if r.Outcome == record.Succeeded && (len(r.EventsMS) == 0 || r.Tokens.Output < 1) {
 			t.Errorf("a success without output: %+v", r)
 		}
-		same(t, "split", send(int(split)%(len(body)+1)), r)
+		Same(t, "split", send(int(split)%(len(body)+1)), r)
 	})
 }
 
 // BenchmarkReadEvent is the cost of a chat event that is waiting in the socket.
 func BenchmarkReadEvent(b *testing.B) {
 	const events = 10_000
-	stream := []byte(strings.Repeat(data(`{"id":"chatcmpl-0123456789abcdef0123456789abcdef","object":"chat.completion.chunk","created":1700000000,`+
-		`"model":"mock","choices":[{"index":0,"delta":{"content":" word"},"logprobs":null,"finish_reason":null}]}`), events) + chatSpeaker().finish(events))
+	stream := []byte(strings.Repeat(Data(`{"id":"chatcmpl-0123456789abcdef0123456789abcdef","object":"chat.completion.chunk","created":1700000000,`+
+		`"model":"mock","choices":[{"index":0,"delta":{"content":" word"},"logprobs":null,"finish_reason":null}]}`), events) + ChatSpeaker().Finish(events))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(stream) }))
 	defer server.Close()
-	c := connect(b, testEndpoint("openai-chat"), server.URL)
+	c := connect(b, NewEndpoint("openai-chat"), server.URL)
 	for b.Loop() {
-		wantSuccess(b, do(b, c, testRequest()))
+		WantSuccess(b, Do(b, c, NewRequest()))
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*events), "ns/event")
 }

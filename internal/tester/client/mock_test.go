@@ -1,4 +1,4 @@
-package client
+package client_test
 
 import (
 	"bytes"
@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/inferpace/inferpace/internal/tester/client/clienttest"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/mockserver"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -19,10 +21,10 @@ func startFastMock(t *testing.T) *mockserver.Server {
 
 func TestEveryAPIOnTheMock(t *testing.T) {
 	mock := startFastMock(t)
-	for _, api := range []string{"openai-chat", "openai-completions", "openai-responses", "triton", "triton-grpc", "sglang", "cog"} {
+	for _, api := range apis.ServedBy("mock") {
 		t.Run(api, func(t *testing.T) {
-			e, url, request := testEndpoint(api), mock.URL(), testRequest()
-			if api == "triton-grpc" {
+			e, url, request := NewEndpoint(api), mock.URL(), NewRequest()
+			if apis.Traits(api).GRPC {
 				url = mock.GRPCAddr()
 			}
 			e.APIKey, e.EventTimes, e.ReadyTimeout, request.Prompts[0].OutputTokens = "key", true, time.Minute, 20
@@ -36,12 +38,12 @@ func TestEveryAPIOnTheMock(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				r := do(t, c, request)
-				wantSuccess(t, r)
+				r := Do(t, c, request)
+				WantSuccess(t, r)
 				if r.Server == nil || r.Expected == nil {
 					t.Fatalf("no timings with stream %v", stream)
 				}
-				same(t, "tokens, events and hash", []any{r.Tokens.Output, len(r.EventsMS), len(r.Server.EventsMS), r.TextHash}, []any{20, events, events, r.Server.TextHash})
+				Same(t, "tokens, events and hash", []any{r.Tokens.Output, len(r.EventsMS), len(r.Server.EventsMS), r.TextHash}, []any{20, events, events, r.Server.TextHash})
 				if r.EventsMS[0] < r.Expected.TTFTMS {
 					t.Errorf("the first event arrived at %v ms, before it was due at %v ms", r.EventsMS[0], r.Expected.TTFTMS)
 				}
@@ -59,29 +61,29 @@ func TestTimingsAreFetchedWhereAGatewayStripsThem(t *testing.T) {
 		mock.ServeHTTP(reply, inner)
 		_, _ = io.WriteString(w, strings.NewReplacer(`"inferpace":`, `"gone":`, `"metrics":`, `"gone":`).Replace(reply.Body.String()))
 	})
-	e, request := testEndpoint("openai-chat"), testRequest()
+	e, request := NewEndpoint("openai-chat"), NewRequest()
 	e.EventTimes, request.Prompts[0].OutputTokens = true, 5
-	same(t, "timings without the mock's URL", do(t, connect(t, e, gateway), request).Server, nil)
+	Same(t, "timings without the mock's URL", Do(t, connect(t, e, gateway), request).Server, nil)
 
 	e.TimingsURL, e.APIKey = mock.URL()+"/v1", "wrong"
 	if err := connect(t, e, gateway).WaitReady(t.Context()); err == nil || !strings.Contains(err.Error(), "--timings-url") {
 		t.Errorf("with a key that the mock refuses: %v", err)
 	}
 	e.APIKey = "key"
-	r := do(t, connect(t, e, gateway), request)
+	r := Do(t, connect(t, e, gateway), request)
 	if r.Server == nil {
 		t.Fatalf("no timings: %+v", r)
 	}
-	same(t, "events and hash", []any{len(r.Server.EventsMS), r.TextHash}, []any{5, r.Server.TextHash})
+	Same(t, "events and hash", []any{len(r.Server.EventsMS), r.TextHash}, []any{5, r.Server.TextHash})
 }
 
 func TestScrapeTakesTheFamilyOfTheAPI(t *testing.T) {
 	mock := startFastMock(t)
 	for api, want := range map[string]string{"openai-chat": "vllm", "sglang": "sglang", "triton": "triton"} {
-		e, request := testEndpoint(api), testRequest()
+		e, request := NewEndpoint(api), NewRequest()
 		e.APIKey, request.Prompts[0].OutputTokens = "key", 1
 		c := connect(t, e, mock.URL())
-		wantSuccess(t, do(t, c, request))
+		WantSuccess(t, Do(t, c, request))
 		reading, err := c.Scrape(t.Context(), "", "")
 		if err != nil || reading.Source != want || reading.Waiting == nil {
 			t.Errorf("%s reads %+v, %v", api, reading, err)

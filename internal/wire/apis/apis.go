@@ -38,6 +38,8 @@ type API struct {
 	// NativeTo names the backend whose own API this is. It is empty for one that many servers share.
 	NativeTo string
 
+	// Route is a regular expression for the path that it is called on, which users may leave at the end of --url.
+	Route string
 	// KeyVariable is the environment variable in which the API's own clients look for a key.
 	KeyVariable string
 	// GRPC says that it is spoken over HTTP/2, on a port of its own that has no HTTP routes.
@@ -69,19 +71,19 @@ const openAIKey = "OPENAI_API_KEY"
 // table is in the order in which help and errors list the APIs.
 var table = []API{
 	{
-		Name: Chat, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
+		Name: Chat, Route: `(/v1)?/chat/completions`, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
 		KeyVariable: openAIKey, MaxImages: AnyNumber, Templated: true,
 	},
 	{
-		Name: Completions, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
+		Name: Completions, Route: `(/v1)?/completions`, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
 		KeyVariable: openAIKey, Batches: true, VLLMBenchName: "openai",
 	},
 	{
-		Name: Responses, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
+		Name: Responses, Route: `(/v1)?/responses`, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
 		KeyVariable: openAIKey, MaxImages: AnyNumber, Templated: true,
 	},
 	{
-		Name: Triton, Backends: []string{"mock", "triton"}, NativeTo: "triton",
+		Name: Triton, Route: `/v2(/models/.+)?`, Backends: []string{"mock", "triton"}, NativeTo: "triton",
 		ReadyPath: "/v2/health/ready", Metrics: "triton",
 	},
 	{
@@ -89,15 +91,15 @@ var table = []API{
 		GRPC: true, Metrics: "triton", NoProfiler: true,
 	},
 	{
-		Name: SGLang, Backends: []string{"mock", "sglang"}, NativeTo: "sglang",
+		Name: SGLang, Route: `(/v1)?/generate`, Backends: []string{"mock", "sglang"}, NativeTo: "sglang",
 		KeyVariable: openAIKey, Metrics: "sglang", Batches: true, MaxImages: AnyNumber,
 	},
 	{
-		Name: Cog, Backends: []string{"mock", "cog"}, NativeTo: "cog",
+		Name: Cog, Route: `(/v1)?/predictions`, Backends: []string{"mock", "cog"}, NativeTo: "cog",
 		ReadyPath: "/health-check", StatusInBody: true, MaxImages: 1, NoQueue: true,
 	},
 	{
-		Name:        Replicate,
+		Name: Replicate, Route: `(/v1)?/predictions`,
 		KeyVariable: "REPLICATE_API_TOKEN", NoProfiler: true, MaxImages: 1,
 	},
 }
@@ -132,6 +134,17 @@ func Where(has func(API) bool) []string {
 		}
 	}
 	return names
+}
+
+// Routes lists the Route of every API that has one.
+func Routes() []string {
+	var routes []string
+	for _, api := range table {
+		if api.Route != "" {
+			routes = append(routes, api.Route)
+		}
+	}
+	return routes
 }
 
 // ServedBy lists the APIs of a built-in backend. Its own come first, and the first is its default.

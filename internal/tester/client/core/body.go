@@ -1,0 +1,67 @@
+package core
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/inferpace/inferpace/internal/wire/timings"
+)
+
+// Post encodes a generation request, with its id, the user's extra fields and what the mock is asked to report.
+// Nested objects must be of type map[string]any for extra fields to merge into them.
+func (c *Caller) Post(u *url.URL, r *Request, body map[string]any) (*HTTPCall, error) {
+	// Gateways drop headers, so these go in the body too. Only the mock is sure to accept the key.
+	if c.Endpoint.EventTimes {
+		Merge(body, map[string]any{timings.Key: map[string]any{"events": true}})
+	}
+	if c.timingsURL != nil {
+		Merge(body, map[string]any{timings.Key: map[string]any{"id": r.ID}})
+	}
+	if c.Endpoint.ExtraBody != "" {
+		extra, err := DecodeObject(c.Endpoint.ExtraBody)
+		if err != nil {
+			return nil, err
+		}
+		Merge(body, extra)
+	}
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	call := c.NewCall(http.MethodPost, u, encoded)
+	if r.ID != "" {
+		call.Header.Set("X-Request-Id", r.ID)
+	}
+	overrides := strings.Join(call.Header.Values(timings.Header), ", ")
+	if c.Endpoint.EventTimes && !strings.Contains(overrides, "events") {
+		call.Header.Set(timings.Header, strings.TrimPrefix(overrides+", events=true", ", "))
+	}
+	r.posted = call
+	return call, nil
+}
+
+// DecodeObject reads a JSON object, and keeps numbers as they were written: a 64-bit seed does not survive a float.
+func DecodeObject(text string) (object map[string]any, err error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	err = decoder.Decode(&object)
+	return object, err
+}
+
+// Merge applies a JSON merge patch (RFC 7386).
+func Merge(object, patch map[string]any) {
+	for key, value := range patch {
+		inner, isObject := object[key].(map[string]any)
+		innerPatch, patchesObject := value.(map[string]any)
+		switch {
+		case value == nil:
+			delete(object, key)
+		case isObject && patchesObject:
+			Merge(inner, innerPatch)
+		default:
+			object[key] = value
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package core
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"github.com/inferpace/inferpace/internal/wire/timings"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+// mockSource names the mock's own timings, which outrank the native ones that it sends beside them.
+const mockSource = "inferpace"
+
+// ReadMock takes the JSON under the mock's key. Anything else is ignored, such as a request's overrides echoed back.
+func (x *Exchange) ReadMock(text string) {
+	var report timings.Report
+	if text == "" || json.Unmarshal([]byte(text), &report) != nil || report.Server.E2EMS <= 0 {
+		return
+	}
+	measured := report.Server
+	x.Server = &record.Server{
+		Source: mockSource, IncludesQueue: true,
+		QueueMS: &measured.QueueMS, FirstTokenMS: &measured.FirstTokenMS, TTFTMS: &measured.TTFTMS, E2EMS: &measured.E2EMS,
+		Writes: measured.Writes, EventsMS: measured.EventsMS, TextHash: x.caller.tidy(report.TextHash),
+	}
+	x.Expected = new(record.Expected(report.Expected))
+	x.counts.timedOutput = report.Tokens
+}
+
+// WillAskMock says that the mock's timings are fetched afterwards, if the response lacks them.
+func (x *Exchange) WillAskMock() bool { return x.caller.timingsURL != nil }
+
+// HasMockTimings says whether the mock's own timings have arrived.
+func (x *Exchange) HasMockTimings() bool { return x.Server != nil && x.Server.Source == mockSource }
+
+// fetchMockTimings asks the mock for timings that did not survive the way here. If it has none, they stay absent.
+func (x *Exchange) fetchMockTimings(ctx context.Context) {
+	c := x.caller
+	if c.timingsURL == nil || x.Outcome != record.Succeeded || x.HasMockTimings() {
+		return
+	}
+	if body, err := c.askTimings(ctx, x.Request.ID); err == nil {
+		x.ReadMock(body)
+	}
+}
+
+// askTimings sends the API key along, since the mock is the server that a gateway passes it on to.
+func (c *Caller) askTimings(ctx context.Context, id string) (string, error) {
+	ctx, stop := context.WithTimeout(ctx, AskTimeout)
+	defer stop()
+	call := c.NewCall(http.MethodGet, WithPath(c.timingsURL, rootOf(c.timingsURL)+timings.Route+id), nil)
+	if key := c.header["Authorization"]; key != nil && c.timingsURL.User == nil {
+		call.Header["Authorization"] = key
+	}
+	reply, err := c.Fetch(ctx, call)
+	return reply.Body, err
+}
+
+// CheckTimingsURL finds out before a run what would otherwise only show as timings that are absent.
+func (c *Caller) CheckTimingsURL(ctx context.Context) error {
+	if c.timingsURL == nil {
+		return nil
+	}
+	if _, err := c.askTimings(ctx, "unknown"); err != nil && StatusOf(err) != http.StatusNotFound {
+		return fmt.Errorf("cannot fetch timings from --timings-url %s: %w", Shown(c.timingsURL), c.Safe(err))
+	}
+	return nil
+}

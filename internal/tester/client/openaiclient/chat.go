@@ -1,0 +1,55 @@
+package openaiclient
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/inferpace/inferpace/internal/tester/client/core"
+	"github.com/inferpace/inferpace/internal/text/prompt"
+	"github.com/inferpace/inferpace/openai"
+)
+
+// chat speaks /v1/chat/completions.
+type chat struct {
+	openAI
+	to       *url.URL
+	limitKey string
+}
+
+// NewChat returns the adapter for chat completions.
+func NewChat(c *core.Caller) (core.Adapter, error) {
+	// OpenAI's reasoning models refuse the old name, and several other servers ignore the new one.
+	limitKey := "max_tokens"
+	if host := c.Base.Hostname(); strings.HasSuffix(host, ".openai.com") || strings.HasSuffix(host, ".azure.com") {
+		limitKey = "max_completion_tokens"
+	}
+	o := openAI{c}
+	return chat{o, o.route("/chat/completions"), limitKey}, nil
+}
+
+func (a chat) Prepare(r *core.Request) (core.SendFunc, error) {
+	body, given := a.newBody(r, "messages")
+	if !given {
+		body["messages"] = chatMessages(r.Prompts[0])
+	}
+	if r.Sampling.Logprobs {
+		body["logprobs"] = true
+	}
+	a.setLength(body, a.limitKey, r.Prompts[0].OutputTokens)
+	return a.sendCompletion(a.to, r, body)
+}
+
+// chatMessages gives a prompt's turns. Its images come before the last one's text.
+func chatMessages(p prompt.Prompt) []openai.Message {
+	messages := make([]openai.Message, len(p.Messages))
+	for i, message := range p.Messages {
+		var content openai.Content
+		if i == len(p.Messages)-1 {
+			for _, image := range core.ImageURLs(p) {
+				content = append(content, openai.Part{Type: "image_url", ImageURL: &openai.Link{URL: image}})
+			}
+		}
+		messages[i] = openai.Message{Role: message.Role, Content: append(content, openai.Part{Type: "text", Text: message.Content})}
+	}
+	return messages
+}

@@ -1,0 +1,85 @@
+// Package openaiclient speaks OpenAI's three APIs for generation: chat, completions and responses.
+package openaiclient
+
+import (
+	"context"
+	"net/url"
+	"regexp"
+
+	"github.com/inferpace/inferpace/internal/tester/client/core"
+	"github.com/inferpace/inferpace/loadtest/record"
+)
+
+var (
+	openAIRoute = regexp.MustCompile(`(/chat/completions|/completions|/responses|/models)$`)
+	// A base with a version in it, as in /v1, /v1beta/openai or /api/v4, is whole. So is one of Azure's deployments.
+	versioned = regexp.MustCompile(`/v\d+[a-z0-9]*(/openai)?$|/openai/deployments/[^/]+$`)
+)
+
+// openAI is what the three OpenAI APIs share.
+type openAI struct {
+	*core.Caller
+}
+
+// route returns the URL of an OpenAI route, such as "/models".
+func (o openAI) route(name string) *url.URL {
+	base := openAIRoute.ReplaceAllString(o.Base.Path, "")
+	if base == o.Base.Path && !versioned.MatchString(base) {
+		base += "/v1"
+	}
+	return core.WithPath(o.Base, base+name)
+}
+
+// Probe needs no /health, which OpenAI and many gateways lack.
+func (o openAI) Probe(ctx context.Context) error { return o.Answers(ctx, o.route("/models")) }
+
+func (o openAI) Model(ctx context.Context) (string, error) {
+	list, err := o.Get(ctx, o.route("/models"))
+	if err != nil {
+		return "", err
+	}
+	if name := list.Get("data.0.id").Str; name != "" {
+		return name, nil
+	}
+	return "", core.Fail(record.KindEmpty, "it lists none: name one with --model")
+}
+
+// newBody starts a request from the prompt's own body, if that was written for this API: if it has the content key.
+func (o openAI) newBody(r *core.Request, contentKey string) (body map[string]any, given bool) {
+	body, _ = core.DecodeObject(string(r.Prompts[0].Body)) // most prompts have none
+	_, given = body[contentKey]
+	if !given {
+		body = map[string]any{}
+	}
+	if r.Model != "" {
+		body["model"] = r.Model
+	}
+	body["stream"] = o.Endpoint.Stream
+	r.Sampling.SetNumbers(body, "seed")
+	if len(r.Sampling.Stop) > 0 {
+		body["stop"] = r.Sampling.Stop
+	}
+	return body, given
+}
+
+// setLength asks for a reply's length under the given key, unless the prompt's own body does.
+func (o openAI) setLength(body map[string]any, key string, tokens int) {
+	if tokens == 0 || body["max_tokens"] != nil || body["max_completion_tokens"] != nil || body["max_output_tokens"] != nil {
+		return
+	}
+	body[key] = tokens
+	if o.Endpoint.ForceLength {
+		body["ignore_eos"], body["min_tokens"] = true, tokens
+	}
+}
+
+// sendTo finishes a request whose response is read by read, message by message.
+func (o openAI) sendTo(u *url.URL, r *core.Request, body map[string]any, read func(x *core.Exchange, name, data string) error) (core.SendFunc, error) {
+	call, err := o.Post(u, r, body)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, x *core.Exchange) error {
+		return x.Read(ctx, call, func(name, data string) error { return read(x, name, data) })
+	}, nil
+}
