@@ -32,7 +32,7 @@ func splitJSON(text string) (masked string, secrets []string) {
 func maskValue(name string, value any, secrets *[]string) any {
 	switch value := value.(type) {
 	case string:
-		if IsSecretName(name) {
+		if isSecretName(name) {
 			*secrets = append(*secrets, value)
 			return Mask
 		}

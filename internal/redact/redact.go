@@ -3,21 +3,11 @@ package redact
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 )
 
 // Mask stands where a secret stood.
 const Mask = "REDACTED"
-
-var (
-	secretName = regexp.MustCompile(`(?i)(key|token|secret|password|passwd|auth|authorization|credentials?|cookie|signature|sig)$`)
-	// Headers that decide what was measured, and so belong in a run's files.
-	publicHeader = regexp.MustCompile(`(?i)^(accept|accept-encoding|content-type|host|user-agent|x-inferpace)$`)
-)
-
-// IsSecretName says whether a field, flag or variable of this name usually holds a secret.
-func IsSecretName(name string) bool { return secretName.MatchString(name) }
 
 // URL masks a URL's user, password, query values and fragment. It works on text, so that it also covers a URL that does not parse.
 func URL(raw string) string {
@@ -44,12 +34,13 @@ func splitURL(raw string) (masked string, secrets []string) {
 	pairs := strings.Split(query, "&")
 	for i, pair := range pairs {
 		name, value, named := strings.Cut(pair, "=")
-		if !named {
-			pairs[i], value = Mask, name
-		} else {
+		if named {
 			pairs[i] = name + "=" + Mask
+			secrets = append(secrets, value)
+		} else {
+			pairs[i] = Mask
+			secrets = append(secrets, pair)
 		}
-		secrets = append(secrets, value)
 	}
 	return scheme + address + "?" + strings.Join(pairs, "&"), secrets
 }
@@ -65,7 +56,10 @@ func userOf(scheme, rest string) (string, bool) {
 		}
 	}
 	at := strings.LastIndex(rest, "@")
-	return rest[:max(at, 0)], at >= 0
+	if at < 0 {
+		return "", false
+	}
+	return rest[:at], true
 }
 
 // Header masks the value of a "Name: value" line, unless it is a header that never holds a secret.
@@ -78,4 +72,18 @@ func Header(line string) string {
 		return line
 	}
 	return name + ": " + Mask
+}
+
+// ReceivedHeader returns a header's value as the mock's journal shows it: whole, unless it may hold a secret.
+func ReceivedHeader(name, value string) string {
+	const journalMask = "***"
+	if isSecretHeader(name) {
+		return journalMask
+	}
+	// A proxy's copy of the URL can have a key in its query.
+	path, _, hasQuery := strings.Cut(value, "?")
+	if hasQuery && strings.Contains(path, "/") {
+		return path + "?" + journalMask
+	}
+	return value
 }

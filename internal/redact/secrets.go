@@ -54,7 +54,7 @@ func (s *Secrets) AddURL(raw string) {
 // AddHeader notes what Header would mask.
 func (s *Secrets) AddHeader(name, value string) {
 	switch {
-	case IsSecretName(name):
+	case isSecretName(name):
 		s.Add(value)
 		if _, credential, ok := strings.Cut(value, " "); ok { // as in "Bearer KEY"
 			s.Add(credential)

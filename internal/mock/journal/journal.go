@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/redact"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
@@ -44,14 +45,19 @@ func New() *Log { return &Log{byID: map[string]*Request{}} }
 
 // Add remembers r, and forgets the oldest requests to make room.
 func (l *Log) Add(r Request) {
-	r.Model, r.Error, r.Header = clip(r.Model), clip(r.Error), masked(r.Header)
+	r.Model = clip(r.Model)
+	r.Error = clip(r.Error)
+	r.Header = masked(r.Header)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.requests, l.byID[r.ID] = append(l.requests, &r), &r
+	l.requests = append(l.requests, &r)
+	l.byID[r.ID] = &r
 	l.bytes += r.size()
-	for len(l.requests) > mostRequests || l.bytes > mostBytes && len(l.requests) > 1 {
+	// The newest request stays, however large it is.
+	for len(l.requests) > 1 && (len(l.requests) > mostRequests || l.bytes > mostBytes) {
 		oldest := l.requests[0]
-		l.requests[0], l.requests = nil, l.requests[1:]
+		l.requests[0] = nil
+		l.requests = l.requests[1:]
 		l.bytes -= oldest.size()
 		if l.byID[oldest.ID] == oldest {
 			delete(l.byID, oldest.ID)
@@ -100,24 +106,11 @@ func (r *Request) size() int {
 func masked(header http.Header) http.Header {
 	safe := make(http.Header, len(header))
 	for name, values := range header {
-		secret := isSecret(name)
 		for _, value := range values {
-			if secret {
-				value = "***"
-			} else if before, _, found := strings.Cut(value, "?"); found && strings.Contains(before, "/") {
-				value = before + "?***" // a proxy's copy of the URL can hold a key
-			}
-			safe[name] = append(safe[name], clip(value))
+			safe[name] = append(safe[name], clip(redact.ReceivedHeader(name, value)))
 		}
 	}
 	return safe
-}
-
-func isSecret(header string) bool {
-	header = strings.ToLower(header)
-	return slices.ContainsFunc(
-		[]string{"auth", "key", "token", "secret", "cookie", "pass", "credential", "signature", "session", "jwt", "assertion"},
-		func(word string) bool { return strings.Contains(header, word) })
 }
 
 func clip(text string) string {

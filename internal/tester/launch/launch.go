@@ -73,19 +73,19 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 	progress := startProgress(opts.Progress, name)
 	defer progress.stop()
 
-	masker := newMasker(opts.Secrets, opts.Env, opts.Args)
+	masker := redact.NewMasker(opts.Secrets, opts.Args, environment(opts.Env, nil))
 	plan, err := makePlan(ctx, b, opts)
 	if err != nil {
-		return nil, masker.error(cmp.Or(ctx.Err(), err))
+		return nil, masker.Err(cmp.Or(ctx.Err(), err))
 	}
-	masker = newMasker(opts.Secrets, plan.Env, opts.Args, plan.Command, plan.StopCommand)
+	masker = redact.NewMasker(opts.Secrets, opts.Args, plan.Command, plan.StopCommand, environment(plan.Env, nil))
 	if err := checkPortsFree(ctx, plan); err != nil {
-		return nil, masker.error(err)
+		return nil, masker.Err(err)
 	}
 
 	server := &Server{
 		URL: plan.URL, API: plan.API, Model: plan.Model, MetricsURL: plan.MetricsURL,
-		Info: record.Backend{Name: name, Command: masker.command(plan.Command), Version: plan.Version},
+		Info: record.Backend{Name: name, Command: masker.Command(plan.Command), Version: plan.Version},
 		log:  newServerLog(opts.Log, masker),
 	}
 	if traits.apis != nil {
@@ -97,21 +97,21 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 		if errors.Is(err, exec.ErrNotFound) {
 			err = fmt.Errorf("%s is not on PATH: install it, or give its path", plan.Command[0])
 		}
-		return nil, masker.error(fmt.Errorf("cannot start %s: %w", name, err))
+		return nil, masker.Err(fmt.Errorf("cannot start %s: %w", name, err))
 	}
 	server.stop = sync.OnceValue(func() error {
 		err := server.process.stop(cmp.Or(opts.StopTimeout, defaultStopTimeout))
-		return masker.error(errors.Join(err, server.log.close()))
+		return masker.Err(errors.Join(err, server.log.close()))
 	})
 
-	notYet := func(err error) { progress.heard(masker.text(err.Error()) + traits.hint(err)) }
+	notYet := func(err error) { progress.heard(masker.Text(err.Error()) + traits.hint(err)) }
 	if err := awaitReady(ctx, plan, server.process, cmp.Or(opts.StartTimeout, defaultStartTimeout), notYet); err != nil {
 		progress.stop()
 		stopErr := server.Stop()
 		if ctx.Err() != nil {
 			return nil, errors.Join(ctx.Err(), stopErr)
 		}
-		if err = masker.error(server.failure(fmt.Errorf("%w%s", err, traits.hint(err)))); traits.usageStatus != "" && traits.usageStatus == server.process.status {
+		if err = masker.Err(server.failure(fmt.Errorf("%w%s", err, traits.hint(err)))); traits.usageStatus != "" && traits.usageStatus == server.process.status {
 			err = settings.Invalid("backend", "%w", err)
 		}
 		return nil, errors.Join(err, stopErr)
@@ -120,7 +120,7 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 	if server.Info.Version == "" {
 		server.Info.Version = traits.version.read(ctx, plan)
 	}
-	progress.ready(masker.text(plan.URL))
+	progress.ready(masker.Text(plan.URL))
 	return server, nil
 }
 

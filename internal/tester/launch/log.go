@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/inferpace/inferpace/internal/redact"
 )
 
 const (
@@ -21,7 +23,7 @@ var terminalColor = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
 
 // serverLog passes a server's output on a line at a time, so that no secret is split, and remembers the end.
 type serverLog struct {
-	masker *masker
+	masker *redact.Masker
 
 	mu      sync.Mutex
 	out     io.Writer
@@ -32,7 +34,7 @@ type serverLog struct {
 	redrawn bool
 }
 
-func newServerLog(out io.Writer, masker *masker) *serverLog {
+func newServerLog(out io.Writer, masker *redact.Masker) *serverLog {
 	if out == nil {
 		out = io.Discard
 	}
@@ -59,7 +61,7 @@ func (l *serverLog) Write(data []byte) (int, error) {
 }
 
 func (l *serverLog) flush() {
-	line := l.masker.text(terminalColor.ReplaceAllLiteralString(string(l.pending), ""))
+	line := l.masker.Text(terminalColor.ReplaceAllLiteralString(string(l.pending), ""))
 	l.pending = l.pending[:0]
 	if l.err == nil {
 		_, l.err = io.WriteString(l.out, line)

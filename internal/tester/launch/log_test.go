@@ -17,7 +17,7 @@ func TestASecretSplitAcrossWritesIsMasked(t *testing.T) {
 	var out strings.Builder
 	var given redact.Secrets
 	given.Add("hunter2")
-	log := newServerLog(&out, newMasker(given, nil, nil))
+	log := newServerLog(&out, redact.NewMasker(given, environment(nil, nil), nil))
 	for _, b := range []byte("key hunter2\nNamespace(api_key='abc', max_tokens=5, eos_token='</s>')\nAuthorization: Bearer xyz") {
 		_, _ = log.Write([]byte{b})
 	}
@@ -30,7 +30,7 @@ func TestASecretSplitAcrossWritesIsMasked(t *testing.T) {
 func TestTheTailIsBoundedAndOutlivesAFullDisk(t *testing.T) {
 	reader, full := io.Pipe()
 	reader.CloseWithError(errors.New("no space"))
-	log := newServerLog(full, &masker{})
+	log := newServerLog(full, &redact.Masker{})
 	for i := range 100 {
 		fmt.Fprintf(log, "line %d\r\n\n", i)
 	}
@@ -47,7 +47,7 @@ func TestTheTailIsBoundedAndOutlivesAFullDisk(t *testing.T) {
 func TestProgressShowsWhatASlowServerLastSaid(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		log := newServerLog(nil, &masker{})
+		log := newServerLog(nil, &redact.Masker{})
 		progress := startProgress(&out, "vllm")
 		progress.started([]string{"vllm", "a b"}, log)
 		fmt.Fprint(log, "shard 1/2\a\r")

@@ -1,0 +1,37 @@
+package redact
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestCommandLinesLoseTheirSecretsAndKeepTheirSettings(t *testing.T) {
+	for line, want := range map[string]string{
+		"serve --api-key a b --port 1":       "serve --api-key REDACTED REDACTED --port 1",
+		"-hft a model":                       "-hft REDACTED model",
+		"--env=MY_TOKEN=a=b DB_PASSWD=c":     "--env=MY_TOKEN=REDACTED DB_PASSWD=REDACTED",
+		"--auth --sig a":                     "--auth --sig REDACTED",
+		"--tokenizer gpt2 --max-tokens=9":    "--tokenizer gpt2 --max-tokens=9",
+		"--from https://u:p@localhost/m?v=1": "--from https://REDACTED@localhost/m?v=REDACTED",
+	} {
+		got := strings.Join(NewMasker(Secrets{}).Command(strings.Fields(line)), " ")
+		if got != want {
+			t.Errorf("%q became %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestReceivedHeadersAreMaskedByEveryRule(t *testing.T) {
+	secret := strings.Fields(`Authorization X-Api-Key X-Token-Value X-Secret Cookie X-Passwd X-Password X-Auth
+		X-Credentials X-Signature X-Sig X-Session-Id X-Jwt X-Client-Assertion`)
+	for _, name := range secret {
+		if got := ReceivedHeader(name, "value"); got != "***" {
+			t.Errorf("%s shows %q", name, got)
+		}
+	}
+	for value, want := range map[string]string{"/v1/chat?key=a": "/v1/chat?***", "why?": "why?"} {
+		if got := ReceivedHeader("X-Original-Uri", value); got != want {
+			t.Errorf("%q became %q, want %q", value, got, want)
+		}
+	}
+}
