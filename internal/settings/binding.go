@@ -68,7 +68,8 @@ func AllBut(target any, kept ...string) []string {
 func (b *Binding) Resolve(file string, environ map[string]string) error {
 	doc := &document{origins: b.origins}
 	var err error
-	if doc.presetOutranked, err = b.usePreset(environ); err != nil {
+	doc.presetOutranked, err = b.usePreset(environ)
+	if err != nil {
 		return b.Explain(err)
 	}
 	if file != "" {

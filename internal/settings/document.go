@@ -44,8 +44,8 @@ func Decode(data []byte, target any) error {
 type document struct {
 	path    string
 	origins map[string]string
-	// heirs holds the lists whose items start from other settings, which must be final first.
-	heirs []func() error
+	// deferred decodes the lists whose items inherit from other settings, once those are final.
+	deferred []func() error
 	// presetOutranked says that a flag or a variable has chosen the preset.
 	presetOutranked bool
 }
@@ -69,7 +69,9 @@ func (d *document) read(data []byte, target any) error {
 	if err != nil {
 		return Invalid(cmp.Or(d.path, "body"), "is not valid YAML: %w", err)
 	}
-	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) && (err != nil || !isNull(extra.Content[0])) {
+	err = decoder.Decode(&extra)
+	isEmptyDocument := err == nil && isNull(extra.Content[0])
+	if !errors.Is(err, io.EOF) && !isEmptyDocument {
 		return Invalid(cmp.Or(d.path, "body"), "holds more than one YAML document; keep one")
 	}
 	if err := d.checkFormat(root.Content[0]); err != nil {
@@ -92,7 +94,7 @@ func (d *document) checkFormat(root *yaml.Node) error {
 }
 
 func (d *document) inherit() error {
-	for _, decode := range d.heirs {
+	for _, decode := range d.deferred {
 		if err := decode(); err != nil {
 			return err
 		}
@@ -184,7 +186,7 @@ func (d *document) decodeSection(node *yaml.Node, section reflect.Value, prefix 
 		d.origins[key] = d.place(pair[0], key)
 		value := section.FieldByIndex(member.Index)
 		if parent := member.Tag.Get("inherit"); parent != "" && !isNull(pair[1]) {
-			d.heirs = append(d.heirs, func() error { return d.decodeList(pair[1], value, key, section.FieldByName(parent)) })
+			d.deferred = append(d.deferred, func() error { return d.decodeList(pair[1], value, key, section.FieldByName(parent)) })
 		} else if err := d.decode(pair[1], value, key); err != nil {
 			return err
 		}
@@ -199,14 +201,16 @@ const presetKey = "preset"
 
 func (d *document) usePreset(node *yaml.Node, section reflect.Value, prefix string) error {
 	user, ok := section.Addr().Interface().(presetter)
-	if !ok || prefix == "" && d.presetOutranked {
+	outranked := prefix == "" && d.presetOutranked
+	if !ok || outranked {
 		return nil
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		if pair[0].Value != presetKey || isNull(pair[1]) {
 			continue
 		}
-		if invalid, failed := errors.AsType[*InvalidError](Blame(presetKey, user.UsePreset(pair[1].Value))); failed {
+		err := Blame(presetKey, user.UsePreset(pair[1].Value))
+		if invalid, failed := errors.AsType[*InvalidError](err); failed {
 			return d.invalid(pair[0], prefix+presetKey, "%w", invalid.Err)
 		}
 	}
@@ -242,7 +246,7 @@ func (d *document) invalid(node *yaml.Node, key, format string, args ...any) err
 	return Invalid(d.place(node, key), format, args...)
 }
 
-// DecodePairs reads "tps=100, ttft=50ms" over the values that target holds. Spaces part pairs too.
+// DecodePairs reads "tps=100, ttft=50ms" over the values that target holds. Spaces and semicolons separate pairs too.
 func DecodePairs(text string, target any) error {
 	pairs := &yaml.Node{Kind: yaml.MappingNode}
 	text = spacedEquals.ReplaceAllString(text, "=")

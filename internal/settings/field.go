@@ -136,7 +136,8 @@ func parseScalar(value reflect.Value, text string) (want string) {
 		var x float64
 		x, err = strconv.ParseFloat(text, 64)
 		value.SetFloat(x)
-		if want = "a number"; strings.HasSuffix(text, "%") {
+		want = "a number"
+		if strings.HasSuffix(text, "%") {
 			want += ", such as 0.05 for 5%"
 		}
 	}

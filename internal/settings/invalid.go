@@ -13,7 +13,7 @@ type InvalidError struct {
 	Err error
 }
 
-// Invalid blames the setting at key. The message should read on from the key: "must be above 0, not -1".
+// Invalid blames the setting at key. The message should follow from the key: "must be above 0, not -1".
 func Invalid(key, format string, args ...any) error {
 	return &InvalidError{Key: key, Err: fmt.Errorf(format, args...)}
 }

@@ -32,7 +32,8 @@ func (e *Engine) enqueue(now time.Duration, req *request) {
 			e.admit(min(s.Arrival, now), s)
 			continue
 		}
-		s.phase, s.place = queued, e.queue.waiting.PushBack(s)
+		s.phase = queued
+		s.place = e.queue.waiting.PushBack(s)
 		req.waiting++
 		if !req.started && e.timing.QueueTimeout > 0 {
 			e.deadlines.set(s, s.Arrival+e.timing.QueueTimeout)
@@ -73,8 +74,8 @@ func (e *Engine) admitWaiting(at time.Duration) {
 		if req := s.request; !req.started {
 			req.started = true
 			e.queue.requests--
-			for _, fellow := range req.sequences {
-				e.deadlines.clear(fellow)
+			for _, choice := range req.sequences {
+				e.deadlines.clear(choice)
 			}
 		}
 		e.withdraw(s)
@@ -96,9 +97,9 @@ func (e *Engine) withdraw(s *Sequence) {
 // expire refuses the whole request of a sequence that has waited too long.
 func (e *Engine) expire(s *Sequence, emit func(Event)) {
 	at := s.due
-	for _, fellow := range s.request.sequences {
-		if fellow.phase == queued {
-			e.withdraw(fellow)
+	for _, choice := range s.request.sequences {
+		if choice.phase == queued {
+			e.withdraw(choice)
 		}
 	}
 	e.admitWaiting(at)
@@ -107,8 +108,12 @@ func (e *Engine) expire(s *Sequence, emit func(Event)) {
 
 // admit gives s a slot and its blocks, at the given time or when the slot was freed if that is later.
 func (e *Engine) admit(at time.Duration, s *Sequence) {
-	if q := &e.queue; len(q.freed) > 0 && len(q.freed) >= e.timing.MaxNumSeqs-e.stats.Running {
-		at, q.freed = max(at, q.freed[0]), q.freed[1:]
+	q := &e.queue
+	freeSlots := e.timing.MaxNumSeqs - e.stats.Running
+	hasUnusedSlot := len(q.freed) < freeSlots
+	if len(q.freed) > 0 && !hasUnusedSlot {
+		at = max(at, q.freed[0])
+		q.freed = q.freed[1:]
 	}
 	e.stats.Running++
 	e.stats.ContextTokens += s.length()
@@ -135,9 +140,9 @@ func (e *Engine) lookUpImages(s *Sequence) {
 	if len(s.Images) == 0 {
 		return
 	}
-	if fellow := s.request.encoded; fellow != nil && slices.Equal(fellow.Images, s.Images) {
+	if choice := s.request.encoded; choice != nil && slices.Equal(choice.Images, s.Images) {
 		if !s.batched {
-			s.imageTime = fellow.imageTime
+			s.imageTime = choice.imageTime
 		}
 		return
 	}

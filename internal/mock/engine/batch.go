@@ -19,8 +19,8 @@ type batch struct {
 	backlog int
 }
 
-// share is a sequence's part in the batch.
-type share struct {
+// stepPart is a sequence's part in the batch.
+type stepPart struct {
 	backlog int
 	// chunk is the prompt tokens that the step under way computes, and tokens how many it produces.
 	chunk, tokens int
@@ -37,13 +37,13 @@ type work struct {
 	prefillCost     float64
 	// firstTokenCost is the base time of a step that ends a prefill, which decoding would cover.
 	firstTokenCost float64
-	// leader lends the step its generator.
+	// leader is the first member with work in the step. The step's jitter is drawn from its generator.
 	leader *Sequence
 }
 
 func (b *batch) setBacklog(s *Sequence, tokens int) {
-	b.backlog += tokens - s.share.backlog
-	s.share.backlog = tokens
+	b.backlog += tokens - s.stepPart.backlog
+	s.stepPart.backlog = tokens
 }
 
 // readyAt is when s has spent the part of its TTFT that lies before the batch. Queueing overlaps it.
@@ -52,8 +52,8 @@ func (e *Engine) readyAt(s *Sequence) time.Duration {
 	return after(s.Arrival, beforeBatch*s.ttftFactor+float64(s.Delay))
 }
 
-// announce makes a newly admitted prompt known to those behind it. Prompts are computed in order,
-// so they can share its blocks already, and they queue once the next step's budget is spoken for.
+// announce caches a newly admitted prompt, and adds it to the backlog. Prompts are computed in order,
+// so later ones can already count on its blocks. They must queue once the backlog fills the next step.
 func (e *Engine) announce(at time.Duration, s *Sequence) {
 	e.pool.publish(s, s.length())
 	if s.preempted || e.readyAt(s) <= at {
@@ -85,7 +85,7 @@ func (e *Engine) beginStep() {
 	preemptions := e.stats.Preemptions
 	// Preemption shortens members from the end while the loop runs.
 	for i := 0; i < len(b.members) && w.budget > 0; i++ {
-		if s := b.members[i]; s.share.decoding {
+		if s := b.members[i]; s.stepPart.decoding {
 			e.planDecode(s, &w)
 		} else {
 			e.planPrefill(s, &w)
@@ -102,32 +102,38 @@ func (e *Engine) beginStep() {
 		cost = e.decodeCost(b.step.Decoding, w.context, w.drafts) * e.jitter(w.leader, e.timing.ITLJitter)
 	}
 	b.step.End = after(b.clock, cost+w.prefillCost)
-	b.clock, b.stepping = b.step.End, true
+	b.clock = b.step.End
+	b.stepping = true
 }
 
 func (e *Engine) planPrefill(s *Sequence, w *work) {
-	chunk := min(s.share.backlog, w.budget)
-	s.share.chunk = chunk
+	chunk := min(s.stepPart.backlog, w.budget)
+	s.stepPart.chunk = chunk
+	// The first prompt in a step pays a fixed cost to enter it, and a later one pays for the tokens ahead of it.
 	entry := float64(e.timing.PrefillBatchTime) * float64(chunk) * float64(e.batch.step.PrefillTokens) / 1000
 	if !w.prefilling {
-		w.prefilling, entry = true, float64(e.timing.PrefillStepTime)
+		w.prefilling = true
+		entry = float64(e.timing.PrefillStepTime)
 	}
 	w.prefillCost += s.ttftFactor * (entry + e.prefillCost(s.computed, chunk) + s.imageTime)
 	s.imageTime = 0
-	if chunk == s.share.backlog {
+	if chunk == s.stepPart.backlog {
 		_, inStep := e.splitTTFT()
 		w.firstTokenCost = max(w.firstTokenCost, inStep*s.ttftFactor)
-		s.share.tokens = 1
+		s.stepPart.tokens = 1
 	}
 	w.budget -= chunk
-	w.leader = cmp.Or(w.leader, s)
+	if w.leader == nil {
+		w.leader = s
+	}
 	e.batch.step.PrefillTokens += chunk
 }
 
 func (e *Engine) planDecode(s *Sequence, w *work) {
 	drafts := min(e.timing.SpeculativeTokens, w.budget-1, s.OutputTokens-s.produced-1)
 	for !e.pool.grow(s, s.length()+1+drafts) {
-		if e.preemptYoungest() == s {
+		preempted := e.preemptYoungest()
+		if preempted == s {
 			return
 		}
 	}
@@ -135,11 +141,13 @@ func (e *Engine) planDecode(s *Sequence, w *work) {
 	for accepted < drafts && s.rand().Float64() < e.timing.AcceptanceRate {
 		accepted++
 	}
-	s.share.tokens, s.share.drafts = 1+accepted, drafts
+	s.stepPart.tokens, s.stepPart.drafts = 1+accepted, drafts
 	w.budget -= 1 + drafts
 	w.context += s.length()
 	w.drafts += drafts
-	w.leader = cmp.Or(w.leader, s)
+	if w.leader == nil {
+		w.leader = s
+	}
 	e.batch.step.Decoding++
 }
 
@@ -150,8 +158,10 @@ func (e *Engine) preemptYoungest() *Sequence {
 	s := b.members[last]
 	b.members = slices.Delete(b.members, last, last+1)
 	e.vacate(b.clock, s)
-	s.share, s.preempted = share{}, true
-	s.phase, s.place = queued, e.queue.waiting.PushFront(s)
+	s.stepPart = stepPart{}
+	s.preempted = true
+	s.phase = queued
+	s.place = e.queue.waiting.PushFront(s)
 	s.request.waiting++
 	e.stats.Preemptions++
 	return s
@@ -164,24 +174,24 @@ func (e *Engine) endStep(emit func(Event)) {
 	b.stepping = false
 	e.stepObservers.notify(b.step)
 	for _, s := range b.members {
-		if s.produced == 0 || s.produced+s.share.tokens >= s.OutputTokens {
-			e.settle(s, emit)
+		if s.produced == 0 || s.produced+s.stepPart.tokens >= s.OutputTokens {
+			e.bookStep(s, emit)
 		}
 	}
 	for _, s := range b.members {
-		e.settle(s, emit)
+		e.bookStep(s, emit)
 	}
 	b.dropLeavers()
 	e.admitWaiting(b.clock)
 }
 
-// settle books a member's part in the step that has ended. A second call finds nothing left to book.
-func (e *Engine) settle(s *Sequence, emit func(Event)) {
+// bookStep books a member's part in the step that has ended. A second call finds nothing left to book.
+func (e *Engine) bookStep(s *Sequence, emit func(Event)) {
 	if s.phase != stepping {
 		return
 	}
-	done := s.share
-	s.share.chunk, s.share.tokens, s.share.drafts = 0, 0, 0
+	done := s.stepPart
+	s.stepPart.chunk, s.stepPart.tokens, s.stepPart.drafts = 0, 0, 0
 	s.computed += done.chunk
 	e.batch.setBacklog(s, done.backlog-done.chunk)
 	if done.drafts > 0 {
@@ -190,7 +200,7 @@ func (e *Engine) settle(s *Sequence, emit func(Event)) {
 		e.stats.AcceptedTokens += int64(done.tokens - 1)
 	}
 	if done.tokens > 0 {
-		s.share.decoding = true
+		s.stepPart.decoding = true
 		e.produce(e.batch.clock, s, done.tokens, emit)
 	}
 }

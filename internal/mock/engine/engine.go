@@ -111,7 +111,8 @@ func (e *Engine) next() (at time.Duration, isStep, ok bool) {
 		return e.batch.clock, true, hasStep
 	}
 	due := e.deadlines[0].due
-	if hasStep && (e.batch.clock < due || e.batch.clock == due && e.batch.stepping) {
+	endsAtDeadline := e.batch.stepping && e.batch.clock == due
+	if hasStep && (e.batch.clock < due || endsAtDeadline) {
 		return e.batch.clock, true, true
 	}
 	return due, false, true

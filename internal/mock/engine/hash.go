@@ -16,8 +16,10 @@ func HashBlocks(ids []int, media []uint64, salt string, timing config.Timing) []
 	hash, filled := random.Hash(salt), 0
 	add := func(token uint64) {
 		hash = random.Seed(hash, "", token)
-		if filled++; filled == timing.BlockSize {
-			blocks, filled = append(blocks, hash), 0
+		filled++
+		if filled == timing.BlockSize {
+			blocks = append(blocks, hash)
+			filled = 0
 		}
 	}
 	for _, id := range ids {

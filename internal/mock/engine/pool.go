@@ -68,7 +68,9 @@ func (p *pool) reusable(s *Sequence) []uint64 {
 func (p *pool) canHold(s *Sequence, tokens int) bool {
 	need := p.blocksFor(tokens)
 	for _, hash := range p.reusable(s) {
-		if b := p.cached[hash]; p.hasFree(need) || b == nil || b.holders == 0 {
+		// Only a block that a running sequence holds saves room, since an idle one counts as free.
+		b := p.cached[hash]
+		if p.hasFree(need) || b == nil || b.holders == 0 {
 			break
 		}
 		need--

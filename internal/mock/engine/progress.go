@@ -52,8 +52,8 @@ type progress struct {
 	ttftFactor float64
 	imageTime  float64
 
-	pace  pace
-	share share
+	pace     pace
+	stepPart stepPart
 }
 
 func (s *Sequence) length() int { return s.PromptTokens + s.produced }

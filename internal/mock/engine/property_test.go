@@ -97,7 +97,7 @@ func (tr *trial) checkBooks() {
 			shared[b] = true
 		}
 		want.KVBlocksUsed += s.holding.private
-		backlog += s.share.backlog
+		backlog += s.stepPart.backlog
 	}
 	got := tr.Stats()
 	if got.Running != want.Running || got.Waiting != want.Waiting || got.ContextTokens != want.ContextTokens ||

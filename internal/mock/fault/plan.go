@@ -28,11 +28,18 @@ func (p *Plan) Add(f config.Fault) {
 	switch f.Kind {
 	case config.FaultStatus:
 		status := cmp.Or(f.Status, http.StatusServiceUnavailable)
-		p.Refusal = cmp.Or(p.Refusal, &Failure{Status: status, Message: injected(status), RetryAfter: f.RetryAfter})
+		p.refuse(&Failure{Status: status, Message: injected(status), RetryAfter: f.RetryAfter})
 	case config.FaultRateLimit:
-		p.Refusal = cmp.Or(p.Refusal, rateLimited(time.Duration(float64(time.Second)/f.Rate)))
+		p.refuse(rateLimited(time.Duration(float64(time.Second) / f.Rate)))
 	default:
 		p.faults = append(p.faults, f)
+	}
+}
+
+// refuse keeps the first refusal of several.
+func (p *Plan) refuse(refusal *Failure) {
+	if p.Refusal == nil {
+		p.Refusal = refusal
 	}
 }
 
@@ -74,7 +81,8 @@ func (p *Plan) Delay(event int, last bool) time.Duration {
 // A transport without bytes of ours to break, such as gRPC, gets an error for those faults too.
 func (p *Plan) Failure(event int, last, ownBytes bool) *Failure {
 	for _, f := range p.faults {
-		if (f.Kind == config.FaultError || !ownBytes && breaksBytes(f)) && reached(f, event, last) {
+		standsIn := !ownBytes && breaksBytes(f)
+		if (f.Kind == config.FaultError || standsIn) && reached(f, event, last) {
 			status := cmp.Or(f.Status, http.StatusInternalServerError)
 			return &Failure{Status: status, Message: injected(status)}
 		}
@@ -84,5 +92,9 @@ func (p *Plan) Failure(event int, last, ownBytes bool) *Failure {
 
 // reached is true of the last event at the latest, so that a fault that was chosen always happens.
 func reached(f config.Fault, event int, last bool) bool {
-	return last || f.After == nil && event >= 1 || f.After != nil && event >= *f.After
+	after := 1
+	if f.After != nil {
+		after = *f.After
+	}
+	return last || event >= after
 }

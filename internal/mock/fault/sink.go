@@ -66,7 +66,10 @@ func cut(f config.Fault, next Sink) Sink {
 			kept = len(p.Data) / 2
 		}
 		p.Data, p.Last = p.Data[:kept], true
-		return cmp.Or(next(p), ErrCut)
+		if err := next(p); err != nil {
+			return err
+		}
+		return ErrCut
 	}
 }
 

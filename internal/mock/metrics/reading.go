@@ -29,7 +29,7 @@ func (read readings) Collect(ch chan<- prometheus.Metric) {
 	}
 }
 
-func share[N int | int64](part, whole N) float64 {
+func ratio[N int | int64](part, whole N) float64 {
 	if whole == 0 {
 		return 0
 	}

@@ -64,7 +64,7 @@ func vllmReadings(s State) []reading {
 		{"num_requests_waiting", "Sequences in the queue.", float64(s.Waiting), nil},
 		{"num_requests_waiting_by_reason", "Sequences in the queue, by what they wait for.", float64(s.Waiting), prometheus.Labels{"reason": "capacity"}},
 		{"num_requests_waiting_by_reason", "Sequences in the queue, by what they wait for.", 0, prometheus.Labels{"reason": "deferred"}},
-		{"kv_cache_usage_perc", "Share of the KV pool in use, from 0 to 1.", share(s.KVBlocksUsed, s.KVBlocks), nil},
+		{"kv_cache_usage_perc", "Share of the KV pool in use, from 0 to 1.", ratio(s.KVBlocksUsed, s.KVBlocks), nil},
 		{"prompt_tokens_total", "Prompt tokens prefilled.", float64(s.PromptTokens), nil},
 		{"prompt_tokens_cached_total", "Prompt tokens that came from a cache.", float64(s.PrefixHits), nil},
 		{"generation_tokens_total", "Tokens made.", float64(s.OutputTokens), nil},

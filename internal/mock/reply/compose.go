@@ -67,7 +67,13 @@ func (c *Composer) Compose(in Input) (Reply, error) {
 		return Reply{}, fmt.Errorf("a request may offer %d tools, not %d", maxTools, len(in.Tools))
 	}
 	d := draft{Composer: c, in: in, rand: random.Rand(in.Seed, "reply", in.Spec.Seed)}
-	d.limit = min(cmp.Or(in.MaxTokens, math.MaxInt32), cmp.Or(in.Room, math.MaxInt32))
+	d.limit = math.MaxInt32
+	if in.MaxTokens != 0 {
+		d.limit = min(d.limit, in.MaxTokens)
+	}
+	if in.Room != 0 {
+		d.limit = min(d.limit, in.Room)
+	}
 	if err := d.write(); err != nil {
 		return Reply{}, err
 	}
@@ -180,7 +186,8 @@ func (d *draft) addText(part Part, text string) {
 	const margin = 16
 	var ids []int
 	for size := 8 * (min(d.limit, len(text)) + margin); len(ids)-margin <= d.limit; size *= 2 {
-		if ids = d.tokenizer.Encode(text[:min(size, len(text))]); size >= len(text) {
+		ids = d.tokenizer.Encode(text[:min(size, len(text))])
+		if size >= len(text) {
 			break
 		}
 	}
@@ -197,7 +204,7 @@ func (d *draft) fit(wanted int) int {
 	return max(0, min(wanted, room))
 }
 
-// closePart gives the tokens that no part has yet to part, or to the last part if that goes on.
+// closePart makes a part of the newest tokens. They extend the last part if it is of the same kind, and no tool call.
 func (d *draft) closePart(part Part) {
 	part.To = len(d.IDs)
 	if len(d.Parts) > 0 {

@@ -89,8 +89,13 @@ func firstToEnd(text string, stops []string, after int) (found string, end int) 
 		if stop == "" || from > len(text) {
 			continue
 		}
-		if at := strings.Index(text[from:], stop); at >= 0 && (found == "" || from+at+len(stop) < end) {
-			found, end = stop, from+at+len(stop)
+		at := strings.Index(text[from:], stop)
+		if at < 0 {
+			continue
+		}
+		stopEnd := from + at + len(stop)
+		if found == "" || stopEnd < end {
+			found, end = stop, stopEnd
 		}
 	}
 	return found, end

@@ -18,7 +18,8 @@ func (d *draft) callsTools() bool {
 		return false
 	}
 	fixedText := d.settings.ReplyEcho || d.settings.ReplyText != ""
-	return d.in.MustCall || !d.in.AfterTool && !d.in.IgnoreEOS && !fixedText
+	wantsText := d.in.AfterTool || d.in.IgnoreEOS || fixedText
+	return d.in.MustCall || !wantsText
 }
 
 func (d *draft) writeCalls() error {
@@ -52,7 +53,8 @@ func (d *draft) chooseTools() []Tool {
 func (d *draft) addCall(tool Tool, arguments string) error {
 	if arguments == "" {
 		var err error
-		if arguments, err = d.maker().Arguments(tool.Parameters); err != nil {
+		arguments, err = d.maker().Arguments(tool.Parameters)
+		if err != nil {
 			return fmt.Errorf("the parameters of the tool %.64q cannot be used: %w", tool.Name, err)
 		}
 	}

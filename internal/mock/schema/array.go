@@ -21,7 +21,11 @@ func (g *generator) array(known demands, at place) (string, bool) {
 	low = max(low, containing)
 	length := low
 	if !at.lean {
-		length = max(low, min(high, max(tuple, 1+g.rand.IntN(3)*(1-min(tuple, 1)))))
+		wanted := 1 + g.rand.IntN(3)
+		if tuple > 0 {
+			wanted = tuple
+		}
+		length = max(low, min(high, wanted))
 	}
 	if low > high || !g.spend(length) {
 		return "", false
@@ -96,11 +100,14 @@ func (g *generator) fitsArray(value, schema *node) bool {
 			contained++
 		}
 		if schema.get("uniqueItems").is(gjson.True) {
-			if distinct[item.canonical()] = true; len(distinct) <= i {
+			distinct[item.canonical()] = true
+			if len(distinct) <= i {
 				return false
 			}
 		}
 	}
-	return contains == nil ||
-		contained >= schema.get("minContains").count(1) && contained <= schema.get("maxContains").count(unbounded)
+	if contains == nil {
+		return true
+	}
+	return contained >= schema.get("minContains").count(1) && contained <= schema.get("maxContains").count(unbounded)
 }

@@ -16,7 +16,8 @@ func (g *generator) fits(value, schema *node, depth int) bool {
 	if schema == nil {
 		return true
 	}
-	if depth++; schema.is(gjson.False) || depth > maxDepth || !g.spend(1) {
+	depth++
+	if schema.is(gjson.False) || depth > maxDepth || !g.spend(1) {
 		return false
 	}
 	if !fitsType(value, schema.get("type")) || !fitsListed(value, schema) || !g.fitsCombined(value, schema, depth) {

@@ -37,7 +37,8 @@ func (g *generator) gather(known demands, more []*node, at place) (demands, bool
 			if at.lean && slices.Contains(g.open, target) {
 				return known, false
 			}
-			queue, known.targets = append(queue, target), append(known.targets, target)
+			queue = append(queue, target)
+			known.targets = append(known.targets, target)
 		}
 		for _, keyword := range []string{"anyOf", "oneOf"} {
 			if branches := schema.get(keyword).members(); branches != nil && g.spend(len(branches)) {

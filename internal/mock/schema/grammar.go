@@ -42,7 +42,8 @@ func (m Maker) Sentence(ebnf string) (string, error) {
 	if err := g.readGrammar(ebnf); err != nil {
 		return "", err
 	}
-	if g.measureRules(); g.heights[rootRule] >= endless {
+	g.measureRules()
+	if g.heights[rootRule] >= endless {
 		return g.result("", false)
 	}
 	var out strings.Builder
@@ -64,7 +65,8 @@ func (g *generator) readGrammar(ebnf string) error {
 		case rule == "":
 			return errors.New("it must begin with a rule, such as root ::= \"yes\" | \"no\"")
 		case name != "":
-			token, used = "(?P<"+name+">)", append(used, name)
+			token = "(?P<" + name + ">)"
+			used = append(used, name)
 		case token[0] == '"' && len(token) > 1:
 			token = "(?:" + escapeOrCharacter.ReplaceAllStringFunc(token[1:len(token)-1], quoteUnlessEscaped) + ")"
 		case token[0] == '{' && len(token) > 1:
@@ -76,8 +78,10 @@ func (g *generator) readGrammar(ebnf string) error {
 		}
 		bodies[rule] = append(bodies[rule], token)
 	}
-	if at := slices.IndexFunc(used, func(name string) bool { _, defined := bodies[name]; return !defined }); at >= 0 {
-		return fmt.Errorf("the rule %.40q is not defined", used[at])
+	for _, name := range used {
+		if _, defined := bodies[name]; !defined {
+			return fmt.Errorf("the rule %.40q is not defined", name)
+		}
 	}
 	g.grammar = grammar{rules: map[string]*syntax.Regexp{}, heights: map[string]int{}}
 	for name, body := range bodies {
@@ -140,7 +144,8 @@ func (g *generator) shallowest(branches []*syntax.Regexp) (best *syntax.Regexp, 
 }
 
 func (g *generator) spellRule(out *strings.Builder, name string, repeats int) {
-	if g.nesting++; g.nesting > maxDepth {
+	g.nesting++
+	if g.nesting > maxDepth {
 		g.fail(errNoFit)
 	}
 	g.spell(out, g.rules[name], repeats)
@@ -154,5 +159,8 @@ func (g *generator) hurries(out *strings.Builder) bool {
 }
 
 func isOptional(tree *syntax.Regexp) bool {
-	return tree.Op == syntax.OpStar || tree.Op == syntax.OpQuest || tree.Op == syntax.OpRepeat && tree.Min == 0
+	if tree.Op == syntax.OpRepeat {
+		return tree.Min == 0
+	}
+	return tree.Op == syntax.OpStar || tree.Op == syntax.OpQuest
 }

@@ -38,7 +38,8 @@ func (n *node) members() []*node {
 		}
 		n.ForEach(func(key, value gjson.Result) bool {
 			child := &node{Result: value, owner: n.owner, key: key.Str}
-			if n.children = append(n.children, child); n.byKey != nil {
+			n.children = append(n.children, child)
+			if n.byKey != nil {
 				n.byKey[key.Str] = child
 			}
 			return n.owner.spend(1)

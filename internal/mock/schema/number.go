@@ -68,7 +68,9 @@ func (g *generator) fitsNumber(value, schema *node) bool {
 	}
 	number := exact(value)
 	for _, b := range limits {
-		if beyond := number.Cmp(b.at) * b.side; beyond < 0 || beyond == 0 && b.exclusive {
+		inside := number.Cmp(b.at) * b.side
+		onExcludedEdge := inside == 0 && b.exclusive
+		if inside < 0 || onExcludedEdge {
 			return false
 		}
 	}
@@ -84,7 +86,8 @@ func (g *generator) number(known demands, whole bool, at place) (string, bool) {
 	}
 	for _, schema := range known.schemas {
 		limits = append(limits, bounds(schema)...)
-		if step = commonMultiple(step, multipleOf(schema)); step != nil && !g.spend(step.Num().BitLen()/bytesPerStep) {
+		step = commonMultiple(step, multipleOf(schema))
+		if step != nil && !g.spend(step.Num().BitLen()/bytesPerStep) {
 			return "", false
 		}
 	}
@@ -113,7 +116,8 @@ func (g *generator) multiple(step *big.Rat, limits []bound, span int64) (string,
 			high = edge
 		}
 	}
-	if !g.spend(numberSteps*(1+len(limits))) || low != nil && high != nil && low.Cmp(high) > 0 {
+	isEmpty := low != nil && high != nil && low.Cmp(high) > 0
+	if !g.spend(numberSteps*(1+len(limits))) || isEmpty {
 		return "", false
 	}
 	first := big.NewInt(1)
@@ -126,12 +130,17 @@ func (g *generator) multiple(step *big.Rat, limits []bound, span int64) (string,
 	if low != nil && low.Cmp(first) > 0 {
 		first = low
 	}
-	if high != nil && high.Sub(high, first).Cmp(big.NewInt(span)) < 0 {
-		span = high.Int64() + 1
+	if high != nil {
+		width := new(big.Int).Sub(high, first)
+		if width.Cmp(big.NewInt(span)) < 0 {
+			span = width.Int64() + 1
+		}
 	}
 	value := new(big.Rat)
 	for range attempts {
-		value.Mul(step, value.SetInt(new(big.Int).Add(first, big.NewInt(g.rand.Int64N(span)))))
+		factor := new(big.Int).Add(first, big.NewInt(g.rand.Int64N(span)))
+		value.SetInt(factor)
+		value.Mul(value, step)
 		if dividesAsFloats(value, step) {
 			break
 		}
@@ -151,7 +160,9 @@ func dividesAsFloats(value, step *big.Rat) bool {
 func (b bound) innermost(step *big.Rat) *big.Int {
 	ratio := new(big.Rat).Quo(b.at, step)
 	floor := new(big.Int).Div(ratio.Num(), ratio.Denom())
-	if ratio.IsInt() && b.exclusive || !ratio.IsInt() && b.side > 0 {
+	onExcludedEdge := ratio.IsInt() && b.exclusive
+	belowLowerBound := !ratio.IsInt() && b.side > 0
+	if onExcludedEdge || belowLowerBound {
 		floor.Add(floor, big.NewInt(int64(b.side)))
 	}
 	return floor
@@ -165,6 +176,8 @@ func commonMultiple(a, b *big.Rat) *big.Rat {
 	case b == nil:
 		return a
 	default:
-		return new(big.Rat).Mul(a, new(big.Rat).SetInt(new(big.Rat).Quo(a, b).Denom()))
+		ratio := new(big.Rat).Quo(a, b)
+		factor := new(big.Rat).SetInt(ratio.Denom())
+		return factor.Mul(factor, a)
 	}
 }

@@ -24,7 +24,8 @@ func (g *generator) object(known demands, at place) (string, bool) {
 		}
 		value, ok := g.value(schemas, g.inside(at))
 		if ok {
-			fields, written[name] = append(fields, quote(name)+": "+value), true
+			fields = append(fields, quote(name)+": "+value)
+			written[name] = true
 		}
 		return ok
 	}
@@ -34,8 +35,11 @@ func (g *generator) object(known demands, at place) (string, bool) {
 			if !add(name) {
 				return "", false
 			}
-		case spare > 0 && (high-spare < low || g.wantsOptional(at)) && add(name):
-			spare--
+		case spare > 0 && (high-spare < low || g.wantsOptional(at)):
+			added := add(name)
+			if added {
+				spare--
+			}
 		}
 	}
 	if len(names) == 0 && !at.lean && (!g.onlyDeclared || at.depth > 0) {
@@ -51,7 +55,13 @@ func (g *generator) object(known demands, at place) (string, bool) {
 
 // wantsOptional keeps all of the top level on the first try, since that is what a caller most wants to see.
 func (g *generator) wantsOptional(at place) bool {
-	return !at.lean && (at.depth == 0 && at.retry == 0 || g.rand.IntN(2) == 0)
+	if at.lean {
+		return false
+	}
+	if at.depth == 0 && at.retry == 0 {
+		return true
+	}
+	return g.rand.IntN(2) == 0
 }
 
 // propertyNames lists the properties that are declared or required, each once.
@@ -60,7 +70,8 @@ func (g *generator) propertyNames(known demands) (names []string, required map[s
 	seen := map[string]bool{}
 	note := func(name string) {
 		if g.spend(1) && !seen[name] {
-			names, seen[name] = append(names, name), true
+			names = append(names, name)
+			seen[name] = true
 		}
 	}
 	for _, properties := range known.all("properties") {
@@ -77,7 +88,8 @@ func (g *generator) propertyNames(known demands) (names []string, required map[s
 	for _, dependencies := range known.all("dependentRequired") {
 		for _, dependency := range dependencies.members() {
 			for _, name := range dependency.members() {
-				if note(name.Str); required[dependency.key] {
+				note(name.Str)
+				if required[dependency.key] {
 					required[name.Str] = true
 				}
 			}

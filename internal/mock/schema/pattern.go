@@ -67,7 +67,8 @@ func (g *generator) compile(expression string) *pattern {
 	if !g.spend(2*p.size + len(expression)) {
 		return nil
 	}
-	if p.compiled, err = regexp.Compile(translated); err != nil {
+	p.compiled, err = regexp.Compile(translated)
+	if err != nil {
 		g.fail(errTooCostly)
 		return nil
 	}
@@ -154,7 +155,10 @@ func (g *generator) matching(expression string, repeats int) string {
 }
 
 func (g *generator) spell(out *strings.Builder, tree *syntax.Regexp, repeats int) {
-	if !g.spend(1) || g.hurries(out) && isOptional(tree) {
+	if !g.spend(1) {
+		return
+	}
+	if g.hurries(out) && isOptional(tree) {
 		return
 	}
 	subs, times := tree.Sub, 1
@@ -185,7 +189,8 @@ func (g *generator) spell(out *strings.Builder, tree *syntax.Regexp, repeats int
 	case syntax.OpPlus:
 		times = max(1, extra)
 	case syntax.OpRepeat:
-		if times = tree.Min + max(0, extra-1); tree.Max >= 0 {
+		times = tree.Min + max(0, extra-1)
+		if tree.Max >= 0 {
 			times = min(times, tree.Max)
 		}
 	default:

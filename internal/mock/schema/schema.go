@@ -101,7 +101,8 @@ func (g *generator) result(text string, ok bool) (string, error) {
 
 // spend takes steps from the budget, and reports whether the search may go on.
 func (g *generator) spend(steps int) bool {
-	if g.stepsLeft = max(-1, g.stepsLeft-steps); g.stepsLeft < 0 {
+	g.stepsLeft = max(-1, g.stepsLeft-steps)
+	if g.stepsLeft < 0 {
 		g.fail(errTooCostly)
 	}
 	return g.fatal == nil

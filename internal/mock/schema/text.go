@@ -26,7 +26,8 @@ func (g *generator) text(known demands, at place) (string, bool) {
 	for len(text) < low {
 		text = append(append(text, ' '), g.phrase(1)...)
 	}
-	if text = text[:min(len(text), high)]; len(text) > 0 && text[len(text)-1] == ' ' {
+	text = text[:min(len(text), high)]
+	if len(text) > 0 && text[len(text)-1] == ' ' {
 		text[len(text)-1] = 's'
 	}
 	return string(text), true

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,8 +28,8 @@ type traits struct {
 	version versionRoute
 	// withheldEnv names the tester's variables that would mean something else to the server.
 	withheldEnv []string
-	// usageStatus is how the server ends when its arguments are wrong, where that is certain.
-	usageStatus string
+	// usageExitCode is how the server ends when its arguments are wrong, or 0 where that is not certain.
+	usageExitCode int
 	// slots is how many requests the server of a model takes at once, where it refuses any more.
 	slots func(model string) int
 	// takesCommand marks exec, whose arguments begin with the program, and which may be told its URL.
@@ -59,7 +58,15 @@ func Defaults(b backend.Backend, model string) (api string, slots int) {
 	if t.slots != nil {
 		slots = t.slots(model)
 	}
-	return cmp.Or(t.apis...), slots
+	return t.defaultAPI(), slots
+}
+
+// defaultAPI is empty for a backend that may speak any.
+func (t traits) defaultAPI() string {
+	if len(t.apis) == 0 {
+		return ""
+	}
+	return t.apis[0]
 }
 
 // hint adds the likely cause to a reason for not being ready.

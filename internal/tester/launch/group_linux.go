@@ -22,7 +22,8 @@ func (g *group) members() (inside, escaped []int, err error) {
 	procs, err := procfs.AllProcs()
 	for _, proc := range procs {
 		stat, err := proc.Stat()
-		if err != nil || stat.State == "Z" && stat.NumThreads <= 1 {
+		isZombie := stat.State == "Z" && stat.NumThreads <= 1
+		if err != nil || isZombie {
 			continue // In a container, nobody may ever collect a zombie.
 		}
 		if stat.PGRP == g.id {
@@ -74,10 +75,14 @@ func (g *group) stranger(at address) string {
 func (g *group) isAncestorOf(proc procfs.Proc) bool {
 	for {
 		stat, err := proc.Stat()
-		if err != nil || stat.PPID == g.id {
-			return err == nil
+		if err != nil {
+			return false
 		}
-		if proc, err = procfs.NewProc(stat.PPID); err != nil {
+		if stat.PPID == g.id {
+			return true
+		}
+		proc, err = procfs.NewProc(stat.PPID)
+		if err != nil {
 			return false
 		}
 	}
@@ -107,7 +112,8 @@ func listeningSockets(at address) []string {
 	host := net.ParseIP(at.host)
 	var sockets []string
 	for _, socket := range slices.Concat(v4, v6) {
-		reached := socket.LocalAddr.IsUnspecified() || socket.LocalAddr.Equal(host) || host == nil && socket.LocalAddr.IsLoopback()
+		isLocalhost := host == nil && socket.LocalAddr.IsLoopback()
+		reached := socket.LocalAddr.IsUnspecified() || socket.LocalAddr.Equal(host) || isLocalhost
 		if socket.St == tcpListen && socket.LocalPort == uint64(at.port) && reached {
 			sockets = append(sockets, fmt.Sprintf("socket:[%d]", socket.Inode))
 		}

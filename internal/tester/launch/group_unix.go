@@ -45,7 +45,8 @@ type group struct {
 func startGroup(cmd *exec.Cmd, stopCommand []string) (*group, error) {
 	g := &group{mark: "LAUNCHED_BY_INFERPACE_" + rand.Text() + "=1"}
 	env := cmd.Environ()
-	cmd.Env, cmd.SysProcAttr = append(cmd.Environ(), g.mark), leaderAttributes()
+	cmd.Env = append(cmd.Environ(), g.mark)
+	cmd.SysProcAttr = leaderAttributes()
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -53,7 +54,11 @@ func startGroup(cmd *exec.Cmd, stopCommand []string) (*group, error) {
 
 	watchdog := exec.Command("/bin/sh", append([]string{"-c", watchdogScript, "inferpace-watchdog", strconv.Itoa(g.id), g.mark}, stopCommand...)...)
 	watchdog.Dir, watchdog.Env, watchdog.SysProcAttr = cmd.Dir, env, &syscall.SysProcAttr{Setpgid: true}
-	if lifeline, err := watchdog.StdinPipe(); err == nil && watchdog.Start() == nil {
+	lifeline, err := watchdog.StdinPipe()
+	if err == nil {
+		err = watchdog.Start()
+	}
+	if err == nil {
 		g.watchdog, g.lifeline = watchdog, lifeline
 	}
 	return g, nil

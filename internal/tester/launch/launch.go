@@ -76,7 +76,7 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 	masker := redact.NewMasker(opts.Secrets, opts.Args, environment(opts.Env, nil))
 	plan, err := makePlan(ctx, b, opts)
 	if err != nil {
-		return nil, masker.Err(cmp.Or(ctx.Err(), err))
+		return nil, masker.Err(cmp.Or(ctx.Err(), err)) // An interruption is the likelier cause.
 	}
 	masker = redact.NewMasker(opts.Secrets, opts.Args, plan.Command, plan.StopCommand, environment(plan.Env, nil))
 	if err := checkPortsFree(ctx, plan); err != nil {
@@ -93,7 +93,8 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 	}
 	progress.started(server.Info.Command, server.log)
 	began := time.Now()
-	if server.process, err = startProcess(plan, traits.withheldEnv, server.log); err != nil {
+	server.process, err = startProcess(plan, traits.withheldEnv, server.log)
+	if err != nil {
 		if errors.Is(err, exec.ErrNotFound) {
 			err = fmt.Errorf("%s is not on PATH: install it, or give its path", plan.Command[0])
 		}
@@ -105,16 +106,14 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 	})
 
 	notYet := func(err error) { progress.heard(masker.Text(err.Error()) + traits.hint(err)) }
-	if err := awaitReady(ctx, plan, server.process, cmp.Or(opts.StartTimeout, defaultStartTimeout), notYet); err != nil {
+	startTimeout := cmp.Or(opts.StartTimeout, defaultStartTimeout)
+	if err := awaitReady(ctx, plan, server.process, startTimeout, notYet); err != nil {
 		progress.stop()
 		stopErr := server.Stop()
 		if ctx.Err() != nil {
 			return nil, errors.Join(ctx.Err(), stopErr)
 		}
-		if err = masker.Err(server.failure(fmt.Errorf("%w%s", err, traits.hint(err)))); traits.usageStatus != "" && traits.usageStatus == server.process.status {
-			err = settings.Invalid("backend", "%w", err)
-		}
-		return nil, errors.Join(err, stopErr)
+		return nil, errors.Join(server.startFailure(err, traits, masker), stopErr)
 	}
 	server.Info.StartupMS = timings.MS(time.Since(began))
 	if server.Info.Version == "" {
@@ -122,6 +121,16 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 	}
 	progress.ready(masker.Text(plan.URL))
 	return server, nil
+}
+
+// startFailure explains why a server, now stopped, never became ready.
+func (s *Server) startFailure(cause error, traits traits, masker *redact.Masker) error {
+	hinted := fmt.Errorf("%w%s", cause, traits.hint(cause))
+	err := masker.Err(s.failure(hinted))
+	if traits.usageExitCode != 0 && traits.usageExitCode == s.process.exitCode {
+		return settings.Invalid("backend", "%w", err)
+	}
+	return err
 }
 
 // Exited is closed once the server has ended, by itself or by Stop.
@@ -140,7 +149,7 @@ func (s *Server) Err() error {
 // Stop ends the server and all that it started, gently and then by force. It can be called again.
 func (s *Server) Stop() error { return s.stop() }
 
-// failure names the backend, whose cause reads on from the name, and adds the end of the log.
+// failure puts the backend's name before a cause such as "ended during the run", and the end of the log after it.
 func (s *Server) failure(cause error) error {
 	tail := s.log.tail()
 	if len(tail) == 0 {

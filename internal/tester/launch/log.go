@@ -51,7 +51,8 @@ func (l *serverLog) Write(data []byte) (int, error) {
 			l.pending = append(l.pending, rest...)
 			break
 		}
-		l.pending, rest = append(l.pending, rest[:end]...), rest[end:]
+		l.pending = append(l.pending, rest[:end]...)
+		rest = rest[end:]
 		l.flush()
 	}
 	if len(l.pending) > maxLineBytes {
@@ -70,7 +71,11 @@ func (l *serverLog) flush() {
 		if l.redrawn {
 			l.recent = l.recent[:len(l.recent)-1]
 		}
-		l.recent = append(l.recent[max(0, len(l.recent)+1-tailLines):], strings.ToValidUTF8(text[:min(len(text), tailLineBytes)], ""))
+		text = text[:min(len(text), tailLineBytes)]
+		l.recent = append(l.recent, strings.ToValidUTF8(text, ""))
+		if len(l.recent) > tailLines {
+			l.recent = l.recent[1:]
+		}
 		l.redrawn = true
 	}
 	l.redrawn = l.redrawn && strings.HasSuffix(line, "\r")

@@ -17,8 +17,8 @@ func mock() builtin {
 		name: "mock", summary: "inferpace's own mock server; takes the flags of serve",
 		plan: planMock,
 		traits: traits{
-			apis:        apis.ServedBy("mock"),
-			usageStatus: "exit status 2",
+			apis:          apis.ServedBy("mock"),
+			usageExitCode: 2,
 			// The config file is the tester's, and the ports belong to a mock that the user runs apart.
 			withheldEnv: []string{"INFERPACE_CONFIG", "INFERPACE_GRPC_PORT", "INFERPACE_ADMIN_PORT"},
 		},

@@ -16,7 +16,7 @@ import (
 	"github.com/inferpace/inferpace/loadtest/backend"
 )
 
-// makePlan asks the backend for its plan, checks it, and settles the API, the model and the environment.
+// makePlan asks the backend for its plan, checks it, and fills in the API, the model and the environment.
 func makePlan(ctx context.Context, b backend.Backend, opts Options) (backend.Plan, error) {
 	traits := traitsOf(b)
 	if opts.API != "" && traits.apis != nil && !slices.Contains(traits.apis, opts.API) {
@@ -36,7 +36,7 @@ func makePlan(ctx context.Context, b backend.Backend, opts Options) (backend.Pla
 	req := backend.Request{
 		Protocol: backend.Protocol,
 		Model:    opts.Model,
-		API:      cmp.Or(opts.API, cmp.Or(traits.apis...), apis.Default),
+		API:      cmp.Or(opts.API, traits.defaultAPI(), apis.Default),
 		Port:     port,
 		Args:     traits.arguments(opts.ExtraArgs, opts.Args),
 	}

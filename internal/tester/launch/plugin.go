@@ -45,7 +45,7 @@ func (p plugin) Plan(ctx context.Context, req backend.Request) (backend.Plan, er
 	return plan, nil
 }
 
-// run returns what the plugin printed. Its error reads on from the plugin's name.
+// run returns what the plugin printed. Its error is worded to follow the plugin's name.
 func (p plugin) run(ctx context.Context, limit time.Duration, input []byte, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

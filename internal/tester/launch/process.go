@@ -35,6 +35,7 @@ type process struct {
 	died     chan struct{}
 	detached bool
 	status   string
+	exitCode int
 }
 
 // startProcess runs the plan's command in a group of its own, without the variables that withheld names.
@@ -53,7 +54,8 @@ func startProcess(plan backend.Plan, withheld []string, log io.Writer) (*process
 
 	started := make(chan error)
 	go p.run(cmd, started)
-	if err := <-started; err != nil {
+	err = <-started
+	if err != nil {
 		reader.Close()
 		return nil, err
 	}
@@ -89,6 +91,7 @@ func (p *process) run(cmd *exec.Cmd, started chan<- error) {
 	}
 	err = cmd.Wait()
 	p.status = cmd.ProcessState.String()
+	p.exitCode = cmd.ProcessState.ExitCode()
 	p.detached = err == nil && len(p.plan.StopCommand) > 0
 	close(p.reaped)
 	if !p.detached {
@@ -101,12 +104,18 @@ func (p *process) run(cmd *exec.Cmd, started chan<- error) {
 func (p *process) stop(grace time.Duration) error {
 	err := p.runStopCommand(grace)
 	p.group.terminate()
-	if !p.vanishes(grace, func() {}) && !p.vanishes(killTimeout, p.group.kill) {
-		err = errors.Join(err, fmt.Errorf("%s is still running although it was killed", p.plan.Command[0]))
-	} else if <-p.reaped; p.detached {
-		close(p.died)
-	} else {
+	gone := p.vanishes(grace, func() {})
+	if !gone {
+		gone = p.vanishes(killTimeout, p.group.kill)
+	}
+	if gone {
+		<-p.reaped
+		if p.detached {
+			close(p.died)
+		}
 		<-p.died
+	} else {
+		err = errors.Join(err, fmt.Errorf("%s is still running although it was killed", p.plan.Command[0]))
 	}
 	p.group.release()
 	waitFor(p.drained, drainTimeout)
@@ -114,10 +123,10 @@ func (p *process) stop(grace time.Duration) error {
 	return err
 }
 
-// vanishes waits for the whole group to end, and calls urge before each look.
-func (p *process) vanishes(limit time.Duration, urge func()) bool {
+// vanishes says whether the whole group ended within the limit. It calls signal before each look.
+func (p *process) vanishes(limit time.Duration, signal func()) bool {
 	for began := time.Now(); time.Since(began) < limit; {
-		urge()
+		signal()
 		time.Sleep(min(2*time.Millisecond+time.Since(began)/4, 100*time.Millisecond))
 		if !p.group.alive() {
 			return true
@@ -151,7 +160,8 @@ func runBriefly(ctx context.Context, cmd *exec.Cmd) error {
 	}
 	defer group.release()
 	defer group.kill()
-	defer context.AfterFunc(ctx, group.kill)()
+	stopWatching := context.AfterFunc(ctx, group.kill)
+	defer stopWatching()
 	if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		if ctx.Err() != nil {
 			return ctx.Err()

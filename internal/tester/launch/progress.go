@@ -51,7 +51,8 @@ func startProgress(out io.Writer, name string) *progress {
 func (p *progress) started(command []string, log *serverLog) {
 	words := make([]string, len(command))
 	for i, word := range command {
-		if words[i] = word; word == "" || strings.ContainsAny(word, " \t\n\"'") {
+		words[i] = word
+		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
 			words[i] = strconv.Quote(word)
 		}
 	}

@@ -39,7 +39,8 @@ func isHopeless(err error) bool {
 	return hopeless
 }
 
-// awaitReady polls until the server is ready, and tells notYet of each other answer. Its error reads on from the backend's name.
+// awaitReady polls until the server is ready, and tells notYet of each other answer.
+// Its error is worded to follow the backend's name.
 func awaitReady(ctx context.Context, plan backend.Plan, p *process, limit time.Duration, notYet func(error)) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -114,7 +115,9 @@ func probe(ctx context.Context, plan backend.Plan) error {
 		return hopelessError("speaks TLS at " + at.url() + ": name its certificate after --, not in a file, or plan an https URL")
 	case status/100 == 2 && api.StatusInBody:
 		return cogReady(body)
-	case status/100 == 2, guessed && lacksRoute(status):
+	case status/100 == 2:
+		return nil
+	case guessed && lacksRoute(status): // It is up, and has no such route for us to ask.
 		return nil
 	}
 	return fmt.Errorf("%s answers %d", url, status)

@@ -25,7 +25,8 @@ func vllm() builtin {
 
 func planVLLM(ctx context.Context, req backend.Request) (backend.Plan, error) {
 	line := newCommandLine(req.Args)
-	named := len(req.Args) > 0 && !isFlag(req.Args[0]) || line.has("--model")
+	startsWithModel := len(req.Args) > 0 && !isFlag(req.Args[0])
+	named := startsWithModel || line.has("--model")
 	switch {
 	case !named && req.Model != "":
 		line.args = slices.Insert(line.args, 0, req.Model)
@@ -149,12 +150,12 @@ var huggingFaceRepository = regexp.MustCompile(`^\w[\w.-]*/[\w.-]+(:\w+)?$`)
 
 func planLlamaCpp(ctx context.Context, req backend.Request) (backend.Plan, error) {
 	line := newCommandLine(req.Args)
-	_, missing := os.Stat(req.Model)
+	_, statErr := os.Stat(req.Model)
 	switch {
 	case line.has("-m", "--model", "-hf", "-hfr", "--hf-repo", "-mu", "--model-url", "-dr", "--docker-repo", "--models-dir", "--models-preset"):
 	case req.Model == "":
 		return backend.Plan{}, settings.Invalid("model", "is needed by the llamacpp backend: give a GGUF file, or a Hugging Face repository that holds one")
-	case missing == nil:
+	case statErr == nil:
 		line.args = slices.Insert(line.args, 0, "--model", req.Model)
 	case huggingFaceRepository.MatchString(req.Model) && !strings.HasSuffix(req.Model, ".gguf"):
 		line.args = slices.Insert(line.args, 0, "--hf-repo", req.Model)

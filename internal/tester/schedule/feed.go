@@ -42,13 +42,18 @@ func Measured(p plan.Plan, items Items) Feed {
 	return func() (*Request, error) {
 		r := &Request{shape: &s}
 		// Every shard walks the whole schedule, and keeps its own arrivals.
-		for owned := false; !owned; next++ {
-			r.Index, owned = next, s.owns(next)
+		for {
+			r.Index = next
 			if s.open && s.Trace == "" {
 				r.Arrival = schedule.next()
 			}
-			if r.Arrival >= s.end || s.count() > 0 && r.Index >= s.count() {
+			allSent := s.count() > 0 && r.Index >= s.count()
+			if allSent || r.Arrival >= s.end {
 				return nil, io.EOF
+			}
+			next++
+			if s.owns(r.Index) {
+				break
 			}
 		}
 		item, err := items(r.Index)
@@ -56,7 +61,8 @@ func Measured(p plan.Plan, items Items) Feed {
 			return nil, err
 		}
 		if s.Trace != "" {
-			if r.Arrival = item.At; r.Arrival >= s.end {
+			r.Arrival = item.At
+			if r.Arrival >= s.end {
 				return nil, io.EOF
 			}
 		}
@@ -74,11 +80,14 @@ func Measured(p plan.Plan, items Items) Feed {
 func (r *Request) chooseTarget() {
 	s := r.shape
 	deal := func(purpose string, place, ways int) int {
-		return (place + int(random.Seed(*s.Seed, purpose, uint64(place/ways))%uint64(ways))) % ways
+		round := uint64(place / ways)
+		shift := int(random.Seed(*s.Seed, purpose, round) % uint64(ways))
+		return (place + shift) % ways
 	}
 	r.ordinal = r.Index
 	if s.BaselineURL != "" {
-		r.ordinal, r.Baseline = r.Index/2, deal("baseline", r.Index, 2) == 1
+		r.ordinal = r.Index / 2
+		r.Baseline = deal("baseline", r.Index, 2) == 1
 	}
 	r.Target = len(s.URLs)
 	if !r.Baseline {

@@ -43,7 +43,8 @@ func New(p plan.Plan, warmups, measured Feed) *Machine {
 	// The warm-up runs at the load's first level or, if that is not known or is zero, one at a time.
 	limit := max(1, m.limits(0)[0].limit)
 	if m.open && len(m.stages) > 0 && m.stages[0].From > 0 {
-		m.warmupGap = time.Duration(min(float64(time.Hour), float64(m.Shard.Count)/m.stages[0].From*1e9))
+		seconds := float64(m.Shard.Count) / m.stages[0].From
+		m.warmupGap = time.Duration(min(float64(time.Hour), seconds*1e9))
 	} else if m.open {
 		limit = 1
 	}
@@ -57,18 +58,23 @@ func (m *Machine) pull() {
 		return
 	}
 	head, err := m.feed()
-	if m.head = head; err != nil && !errors.Is(err, io.EOF) {
+	m.head = head
+	if err != nil && !errors.Is(err, io.EOF) {
 		m.err = err
 	}
 }
 
 // Ready says that the measured part waits for Begin: the whole warm-up has been sent, and some of it answered.
-// The rest is not waited for, so the server never falls idle; waves start clean.
+// The rest is not waited for, so that the server never falls idle. A load in waves does wait for all of it.
 func (m *Machine) Ready() bool {
 	if m.begun || m.head != nil || m.err != nil {
 		return false
 	}
-	return m.warming == 0 || !m.slots.waves && m.warmupSent-m.warming >= m.targets()
+	if m.warming == 0 {
+		return true
+	}
+	answered := m.warmupSent - m.warming
+	return !m.slots.waves && answered >= m.targets()
 }
 
 // Warming says that warm-up requests are in flight. A driver that must keep them
@@ -80,7 +86,10 @@ func (m *Machine) Begin(at time.Duration) time.Duration {
 	if m.Warming() {
 		at = max(at, time.Duration(m.warmupSent)*m.warmupGap)
 	}
-	m.begun, m.epoch, m.deadline, m.feed = true, at, at+m.end, m.measured
+	m.begun = true
+	m.epoch = at
+	m.deadline = at + m.end
+	m.feed = m.measured
 	m.slots.set(at, 0)
 	m.slots.changes = m.limits(at)
 	m.pull()
@@ -92,7 +101,8 @@ func (m *Machine) Next(now time.Duration) *Request {
 	m.slots.advance(now)
 	if len(m.thinking) > 0 && m.thinking[0].due <= now {
 		r := m.thinking[0]
-		m.thinking[0], m.thinking = nil, m.thinking[1:]
+		m.thinking[0] = nil
+		m.thinking = m.thinking[1:]
 		return r
 	}
 	r := m.head
@@ -101,7 +111,8 @@ func (m *Machine) Next(now time.Duration) *Request {
 	}
 	scheduled, due := m.headTimes()
 	if due >= m.deadline && now >= m.deadline {
-		if m.head = nil; m.open {
+		m.head = nil
+		if m.open {
 			m.backlog = m.deadline - scheduled
 		}
 		return nil
@@ -163,6 +174,7 @@ func (m *Machine) End(at time.Duration, r, next *Request) {
 		return
 	}
 	next.scheduled, next.due = due, due
+	// It goes after the turns that are due at the same instant.
 	place, _ := slices.BinarySearchFunc(m.thinking, due+1, func(r *Request, due time.Duration) int { return cmp.Compare(r.due, due) })
 	m.thinking = slices.Insert(m.thinking, place, next)
 }

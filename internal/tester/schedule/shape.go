@@ -51,7 +51,11 @@ func Settle(p plan.Plan) plan.Plan {
 		return p
 	}
 	if Unset(p) {
-		p.Concurrency = max(min(defaultConcurrency, cmp.Or(p.Requests, defaultConcurrency)), p.Shard.Count)
+		p.Concurrency = defaultConcurrency
+		if p.Requests > 0 {
+			p.Concurrency = min(p.Concurrency, p.Requests)
+		}
+		p.Concurrency = max(p.Concurrency, p.Shard.Count)
 		// Cog refuses what it has no slot for, has one by default, and does not tell how many.
 		if apis.Traits(p.API).NoQueue && len(p.URLs) > 0 {
 			p.Concurrency = max(1, p.Shard.Count)
@@ -109,8 +113,8 @@ func shapeOf(p plan.Plan) shape {
 	return s
 }
 
-// share is this shard's part of n slots.
-func (s shape) share(n int) int { return (n + s.Shard.Count - 1 - s.Shard.Index) / s.Shard.Count }
+// shardPart is this shard's part of n slots.
+func (s shape) shardPart(n int) int { return (n + s.Shard.Count - 1 - s.Shard.Index) / s.Shard.Count }
 
 // owns says whether this shard sends the conversation at index.
 // A closed load is dealt by slot, so that a shard with one slot more also has the requests for it.
@@ -139,7 +143,8 @@ func (s shape) targets() int {
 
 func (s shape) stageAt(offset time.Duration) int {
 	for i := range len(s.Stages) - 1 {
-		if offset -= s.stages[i].Length; offset < 0 {
+		offset -= s.stages[i].Length
+		if offset < 0 {
 			return i
 		}
 	}
@@ -153,7 +158,12 @@ func Extent(p plan.Plan) (conversations int, length time.Duration) {
 	if s.open || width == 0 {
 		width = s.Shard.Count
 	}
-	return s.count()/width*s.share(width) + s.share(s.count()%width), s.end % forever
+	rounds, rest := s.count()/width, s.count()%width
+	conversations = rounds*s.shardPart(width) + s.shardPart(rest)
+	if s.end == forever {
+		return conversations, 0
+	}
+	return conversations, s.end
 }
 
 // Burst is the most requests that this shard's part of a closed load can start at one instant.

@@ -42,7 +42,8 @@ func (s *slots) take() {
 func (s *slots) release(now time.Duration) {
 	s.advance(now)
 	s.held--
-	if !s.waves || s.held == 0 && len(s.freed) == 0 {
+	waveIsOver := s.held == 0 && len(s.freed) == 0
+	if !s.waves || waveIsOver {
 		s.set(now, s.limit)
 	}
 }
@@ -71,15 +72,17 @@ func (s *slots) set(now time.Duration, limit int) {
 func (s shape) limits(epoch time.Duration) []change {
 	if s.open && s.Concurrency == 0 {
 		return []change{{epoch, unlimited}}
-	} else if s.open {
-		return []change{{epoch, s.share(s.Concurrency)}}
+	}
+	if s.open {
+		return []change{{epoch, s.shardPart(s.Concurrency)}}
 	}
 	var changes []change
 	for _, st := range s.stages {
 		levels := math.Abs(st.To-st.From) + 1
 		for i := range int(levels) {
 			at := epoch + time.Duration(float64(st.Length)*float64(i)/levels)
-			changes = append(changes, change{at, s.share(int(st.From + math.Copysign(float64(i), st.To-st.From)))})
+			level := st.From + math.Copysign(float64(i), st.To-st.From)
+			changes = append(changes, change{at, s.shardPart(int(level))})
 		}
 		epoch += st.Length
 	}

@@ -23,7 +23,7 @@ type dataset struct {
 
 // sample is one row of a dataset.
 type sample struct {
-	turns []turn
+	turns []fileTurn
 	// body is a whole request to send as it is.
 	body     json.RawMessage
 	pictures []picture
@@ -31,7 +31,8 @@ type sample struct {
 	repeated int
 }
 
-type turn struct {
+// fileTurn is a turn as a dataset has it.
+type fileTurn struct {
 	messages []prompt.Message
 	// The length of the reply is given, or is that of the reply in the file.
 	outputTokens int
@@ -47,8 +48,11 @@ func readDataset(ctx context.Context, p plan.Prompts, seed uint64) (*dataset, er
 	d, mostTurns := &dataset{}, 0
 	parser := sampleParser{plan: p, file: file, folder: filepath.Dir(p.Dataset), pictures: map[string]picture{}}
 	for row, err := range file.RowsOrLines(sampleFields()) {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
 			return nil, err
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
 		s, err := parser.parse(row.Cells)
 		if err != nil {
@@ -58,8 +62,10 @@ func readDataset(ctx context.Context, p plan.Prompts, seed uint64) (*dataset, er
 			d.skipped++
 			continue
 		}
-		d.samples, mostTurns = append(d.samples, s), max(mostTurns, len(s.turns))
-		d.hasImages, d.hasBodies = d.hasImages || len(s.pictures) > 0, d.hasBodies || s.body != nil
+		d.samples = append(d.samples, s)
+		mostTurns = max(mostTurns, len(s.turns))
+		d.hasImages = d.hasImages || len(s.pictures) > 0
+		d.hasBodies = d.hasBodies || s.body != nil
 	}
 	switch {
 	case len(d.samples) == 0:
@@ -81,7 +87,9 @@ func (d *dataset) arrange(p plan.Prompts, seed uint64) {
 		random.Rand(0, "dataset order", 0).Shuffle(count, func(i, j int) { d.samples[i], d.samples[j] = d.samples[j], d.samples[i] })
 		start = random.Rand(seed, "dataset start", 0).IntN(count)
 	}
-	start = *cmp.Or(p.DatasetSkip, &start) % count
+	if p.DatasetSkip != nil {
+		start = *p.DatasetSkip % count
+	}
 	d.samples = slices.Concat(d.samples[start:], d.samples[:start])
 	firstUse := map[uint64]int{}
 	for i, s := range d.samples {

@@ -70,7 +70,8 @@ func (d *dialogue) add(entry gjson.Result) error {
 }
 
 func roleOf(speaker string) string {
-	switch speaker = strings.ToLower(strings.TrimSpace(speaker)); speaker {
+	speaker = strings.ToLower(strings.TrimSpace(speaker))
+	switch speaker {
 	case "human", "user":
 		return "user"
 	case "gpt", "assistant", "chatgpt", "bing", "bard", "bot", "model":
@@ -113,21 +114,24 @@ func (d *dialogue) readParts(role string, content gjson.Result) string {
 
 // turns takes up to limit of the user's messages, each with the system messages before it and the reply after it.
 // It passes over a reply to nothing, as at the start of a conversation that was cut in two.
-func (d *dialogue) turns(limit int) []turn {
-	var turns []turn
+func (d *dialogue) turns(limit int) []fileTurn {
+	var turns []fileTurn
 	var pending []prompt.Message
 	for i, message := range d.messages {
 		if message.Role == "assistant" || message.Role == "tool" || strings.TrimSpace(message.Content) == "" {
 			continue
 		}
-		if pending = append(pending, message); message.Role != "user" {
+		pending = append(pending, message)
+		if message.Role != "user" {
 			continue
 		}
-		t := turn{messages: pending}
+		t := fileTurn{messages: pending}
 		if i+1 < len(d.messages) && d.messages[i+1].Role == "assistant" {
 			t.reply = d.messages[i+1].Content
 		}
-		if turns, pending = append(turns, t), nil; len(turns) == limit {
+		turns = append(turns, t)
+		pending = nil
+		if len(turns) == limit {
 			break
 		}
 	}

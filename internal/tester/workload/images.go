@@ -37,7 +37,8 @@ func openImages(ctx context.Context, p plan.Prompts, seed uint64, d *dataset) (m
 			m.pool = append(m.pool, s.pictures...)
 		}
 	case p.ImageDir != "":
-		if m.pool, err = readFolder(ctx, p.ImageDir); err != nil {
+		m.pool, err = readFolder(ctx, p.ImageDir)
+		if err != nil {
 			return m, blame(ctx, "image_dir", p.ImageDir, err)
 		}
 		random.Rand(seed, "image order", 0).Shuffle(len(m.pool), func(i, j int) { m.pool[i], m.pool[j] = m.pool[j], m.pool[i] })
@@ -102,7 +103,8 @@ func (m *images) of(index int) (pictures []picture, repeated int, err error) {
 	earlier := start - m.repeats(start)
 	drawn := random.Seed(m.seed, "image repeat", uint64(index))
 	for sent := start; sent < start+m.plan.Images; sent++ {
-		number, isRepeat := sent-m.repeats(sent), m.repeats(sent+1) > m.repeats(sent)
+		number := sent - m.repeats(sent)
+		isRepeat := m.repeats(sent+1) > m.repeats(sent)
 		if isRepeat {
 			number = (int(drawn%uint64(earlier)) + repeated) % earlier
 		}

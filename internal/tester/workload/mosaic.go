@@ -61,7 +61,8 @@ func (m *mosaic) generate(seed uint64) prompt.Image {
 	_, first := encodeTile(r)
 	data := slices.Grow(slices.Concat(m.header, first), m.count*len(first))
 	for i := range m.count - 1 {
-		data = append(append(data, 0xff, firstRestart+byte(i%8)), m.tiles[r.IntN(len(m.tiles))]...)
+		data = append(data, 0xff, firstRestart+byte(i%8))
+		data = append(data, m.tiles[r.IntN(len(m.tiles))]...)
 	}
 	return prompt.Image{MediaType: "image/jpeg", Data: append(data, endOfImage...)}
 }

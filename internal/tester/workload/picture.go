@@ -46,14 +46,16 @@ func LoadImage(source string) (prompt.Image, error) {
 	switch {
 	case strings.HasPrefix(source, "data:"):
 		_, encoded, _ := strings.Cut(source, ",")
-		if data, err = base64.StdEncoding.DecodeString(encoded); err != nil {
+		data, err = base64.StdEncoding.DecodeString(encoded)
+		if err != nil {
 			return prompt.Image{}, errors.New("an image's data URL is not base64")
 		}
 		source = "a data URL"
 	case isURL(source):
 		return prompt.Image{URL: source}, nil
 	default:
-		if data, err = readImageFile(source); err != nil {
+		data, err = readImageFile(source)
+		if err != nil {
 			return prompt.Image{}, err
 		}
 	}

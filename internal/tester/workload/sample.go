@@ -65,7 +65,7 @@ func (p *sampleParser) parse(cells []datafile.Cell) (s sample, err error) {
 	case cells[promptCell].IsEmpty():
 		return s, errors.New("has an empty prompt")
 	default:
-		s.turns = []turn{{messages: []prompt.Message{{Role: "user", Content: cells[promptCell].Str}}}}
+		s.turns = []fileTurn{{messages: []prompt.Message{{Role: "user", Content: cells[promptCell].Str}}}}
 	}
 	if err != nil || len(s.turns) == 0 {
 		return s, err
@@ -79,14 +79,20 @@ func (p *sampleParser) parse(cells []datafile.Cell) (s sample, err error) {
 			s.turns[0].messages = slices.Insert(s.turns[0].messages, 0, prompt.Message{Role: "system", Content: system.Str})
 		}
 	}
-	err = cmp.Or(p.setLength(&s.turns[0], cells[lengthCell]), p.addPictures(&s, said.images), detach(s.turns))
-	return s, err
+	if err := p.setLength(&s.turns[0], cells[lengthCell]); err != nil {
+		return s, err
+	}
+	if err := p.addPictures(&s, said.images); err != nil {
+		return s, err
+	}
+	return s, detach(s.turns)
 }
 
 // request reads the body of an OpenAI batch row, for any of the three APIs.
 func (p *sampleParser) request(body gjson.Result) (said dialogue, s sample, err error) {
 	content := cmp.Or(body.Get("messages").Raw, body.Get("input").Raw, body.Get("prompt").Raw)
-	if said, err = readDialogue(gjson.Parse(content)); err != nil {
+	said, err = readDialogue(gjson.Parse(content))
+	if err != nil {
 		return said, s, err
 	}
 	if len(said.messages) == 0 {
@@ -95,7 +101,7 @@ func (p *sampleParser) request(body gjson.Result) (said dialogue, s sample, err 
 	if instructions := body.Get("instructions").Str; instructions != "" {
 		said.messages = slices.Insert(said.messages, 0, prompt.Message{Role: "system", Content: instructions})
 	}
-	s = sample{turns: []turn{{messages: said.messages}}, body: json.RawMessage(body.Raw)}
+	s = sample{turns: []fileTurn{{messages: said.messages}}, body: json.RawMessage(body.Raw)}
 	for _, key := range slices.Backward(lengthKeys()) {
 		if err := p.setLength(&s.turns[0], datafile.Cell{Result: body.Get(key), Name: key}); err != nil {
 			return said, s, err
@@ -121,24 +127,27 @@ func withoutLengths(body json.RawMessage) (json.RawMessage, error) {
 
 // conversation reads ShareGPT's list, or OpenAI's. Messages that wait for a reply are one request, history and all.
 func (p *sampleParser) conversation(list datafile.Cell) (said dialogue, s sample, err error) {
-	if said, err = readDialogue(list.Result); err != nil || len(said.messages) == 0 {
+	said, err = readDialogue(list.Result)
+	if err != nil || len(said.messages) == 0 {
 		return said, s, err
 	}
 	if list.Name != "messages" || said.messages[len(said.messages)-1].Role == "assistant" {
 		s.turns = said.turns(p.plan.Turns)
 		return said, s, nil
 	}
-	if s.turns = []turn{{messages: said.messages}}; said.usesTools {
+	s.turns = []fileTurn{{messages: said.messages}}
+	if said.usesTools {
 		s.body = json.RawMessage(`{"messages":` + list.Raw + `}`)
 	}
 	return said, s, nil
 }
 
-func (p *sampleParser) setLength(t *turn, length datafile.Cell) (err error) {
+func (p *sampleParser) setLength(t *fileTurn, length datafile.Cell) (err error) {
 	if length.IsEmpty() {
 		return nil
 	}
-	if t.outputTokens, err = p.file.Count(length, prompt.MaxTokens); err == nil && t.outputTokens == 0 {
+	t.outputTokens, err = p.file.Count(length, prompt.MaxTokens)
+	if err == nil && t.outputTokens == 0 {
 		return fmt.Errorf("%s asks for no reply; give 1 or more, or none", length.Quote())
 	}
 	return err
@@ -169,7 +178,7 @@ func (p *sampleParser) addPictures(s *sample, sources []gjson.Result) error {
 }
 
 // detach copies the text that is kept, so that the rest of its row can be freed, and checks that JSON can carry it.
-func detach(turns []turn) error {
+func detach(turns []fileTurn) error {
 	for i, t := range turns {
 		turns[i].reply = strings.Clone(t.reply)
 		for j, message := range t.messages {

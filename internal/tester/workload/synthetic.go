@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 
@@ -13,7 +12,7 @@ import (
 func (s *Source) synthetic(index int) (turns []prompt.Prompt, asked record.Asked) {
 	text := random.Rand(s.seed, "prompt", uint64(index))
 	inputs, outputs := random.Rand(s.seed, "input length", uint64(index)), s.outputLengths(index)
-	mean := *cmp.Or(s.plan.InputTokens, new(prompt.DefaultTokens))
+	mean := lengthOrDefault(s.plan.InputTokens)
 	for turn := range s.plan.Turns {
 		// Only the part after the prefix varies, and a later turn has only that part.
 		own := s.drawLength(inputs, mean-s.plan.PrefixTokens, s.plan.InputSpread*float64(mean))
@@ -40,13 +39,20 @@ func (s *Source) prefix(ids []int, index int) []int {
 // --output-tokens comes first, then the file, then the default.
 func (s *Source) outputLengths(index int) func(inFile int) int {
 	r := random.Rand(s.seed, "output length", uint64(index))
-	mean := *cmp.Or(s.plan.OutputTokens, new(prompt.DefaultTokens))
+	mean := lengthOrDefault(s.plan.OutputTokens)
 	return func(inFile int) int {
 		if s.plan.OutputTokens == nil && inFile > 0 {
 			return inFile
 		}
 		return s.drawLength(r, mean, s.plan.OutputSpread*float64(mean))
 	}
+}
+
+func lengthOrDefault(tokens *int) int {
+	if tokens == nil {
+		return prompt.DefaultTokens
+	}
+	return *tokens
 }
 
 func (s *Source) drawLength(r *rand.Rand, mean int, deviation float64) int {
@@ -65,7 +71,9 @@ func (s *Source) fromTrace(index int, row arrival) (turns []prompt.Prompt, asked
 		ids = s.writer.AppendDistinct(ids, random.Rand(s.seed, "prompt", uint64(index)), length-len(ids))
 	}
 	if len(row.blocks) > 0 {
-		asked.PrefixTokens, asked.RepeatedPrefix = min(length, max(1, int(row.shared))*block), row.shared > 0
+		asked.PrefixTokens = min(length, max(1, int(row.shared))*block)
+		asked.RepeatedPrefix = row.shared > 0
 	}
-	return []prompt.Prompt{{IDs: ids[:length], InputTokens: length, OutputTokens: s.outputLengths(index)(int(row.output))}}, asked
+	outputs := s.outputLengths(index)
+	return []prompt.Prompt{{IDs: ids[:length], InputTokens: length, OutputTokens: outputs(int(row.output))}}, asked
 }

@@ -68,7 +68,7 @@ func openTrace(ctx context.Context, p plan.Prompts, keptBytes int) (*trace, erro
 	for again := true; again; {
 		err := t.check(ctx, keptBytes)
 		if err == nil {
-			again, err = t.clock.Settle()
+			again, err = t.clock.EndPass()
 		}
 		if err == nil && (again || t.kept == nil) {
 			err = checkRereadable(p.Trace)
@@ -77,7 +77,10 @@ func openTrace(ctx context.Context, p plan.Prompts, keptBytes int) (*trace, erro
 			return nil, err
 		}
 	}
-	if err := cmp.Or(t.order(), t.setScale()); err != nil {
+	if err := t.order(); err != nil {
+		return nil, err
+	}
+	if err := t.setScale(); err != nil {
 		return nil, err
 	}
 	const bunched = 5
@@ -103,8 +106,11 @@ func (t *trace) check(ctx context.Context, keptBytes int) error {
 	t.survey = survey{first: math.Inf(1), last: math.Inf(-1)}
 	size, above := 0, math.NaN()
 	for row, err := range t.rows() {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
 			return err
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
 		if row.failed() {
 			t.skipped++
@@ -114,11 +120,15 @@ func (t *trace) check(ctx context.Context, keptBytes int) error {
 			t.disorder = row.line
 		}
 		if row.time != above {
-			t.instants, above = t.instants+1, row.time
+			t.instants++
+			above = row.time
 		}
-		t.length, t.first, t.last = t.length+1, min(t.first, row.time), max(t.last, row.time)
+		t.length++
+		t.first = min(t.first, row.time)
+		t.last = max(t.last, row.time)
 		t.clues.add(row)
-		if size += rowBytes + blockBytes*len(row.blocks); size <= keptBytes {
+		size += rowBytes + blockBytes*len(row.blocks)
+		if size <= keptBytes {
 			t.kept = append(t.kept, row.arrival)
 		} else {
 			t.kept = nil
@@ -169,7 +179,8 @@ func (t *trace) arrival(index int) (row arrival, at time.Duration, err error) {
 	case t.kept != nil:
 		row = t.kept[index]
 	default:
-		if row, err = t.seek(index); err != nil {
+		row, err = t.seek(index)
+		if err != nil {
 			return row, 0, fmt.Errorf("trace %s changed during the run: %w", t.plan.Trace, err)
 		}
 	}
@@ -188,7 +199,8 @@ func (t *trace) seek(index int) (arrival, error) {
 			return row, cmp.Or(err, io.ErrUnexpectedEOF)
 		}
 		row.shared = t.stream.seen.add(row.blocks)
-		if t.stream.read++; t.stream.read > index {
+		t.stream.read++
+		if t.stream.read > index {
 			return row, nil
 		}
 	}
@@ -201,7 +213,10 @@ func (t *trace) restart() {
 	t.stream = &stream{seen: blockSet{}}
 	t.stream.next, t.stream.stop = iter.Pull2(func(yield func(arrival, error) bool) {
 		for row, err := range t.rows() {
-			if (err != nil || !row.failed()) && !yield(row.arrival, err) {
+			if err == nil && row.failed() {
+				continue
+			}
+			if !yield(row.arrival, err) {
 				return
 			}
 		}
@@ -219,9 +234,11 @@ func (t *trace) close() {
 // blockSet holds the hash ids that have been sent, 64 neighbours to an entry, since traces count them up from 0.
 type blockSet map[uint64]uint64
 
+func (s blockSet) has(block uint64) bool { return s[block/64]&(1<<(block%64)) != 0 }
+
 // add returns how many leading blocks were there already.
 func (s blockSet) add(blocks []uint64) (shared int32) {
-	for int(shared) < len(blocks) && s[blocks[shared]/64]&(1<<(blocks[shared]%64)) != 0 {
+	for int(shared) < len(blocks) && s.has(blocks[shared]) {
 		shared++
 	}
 	for _, block := range blocks[shared:] {

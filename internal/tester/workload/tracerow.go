@@ -109,7 +109,9 @@ func (t *trace) parseBlocks(cell datafile.Cell, input int) (blocks []uint64, err
 		blocks = append(blocks, number)
 	}
 	// A dataset's prompts take the place of the blocks.
-	if count := len(blocks); count > 0 && count != whole && count != withPart && t.plan.Dataset == "" {
+	count := len(blocks)
+	fitsInput := count == 0 || count == whole || count == withPart
+	if !fitsInput && t.plan.Dataset == "" {
 		return nil, fmt.Errorf("has %d hash_ids for %d tokens, which at %d tokens each need %d; set --trace-block-tokens", count, input, size, withPart)
 	}
 	return blocks, nil

@@ -2,7 +2,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -57,18 +56,21 @@ func Open(ctx context.Context, p plan.Prompts, seed uint64, tok *tokenizer.Token
 func (s *Source) openFiles(ctx context.Context, keptBytes int) (err error) {
 	p, seed := s.plan, s.seed
 	if p.Dataset != "" {
-		if s.dataset, err = readDataset(ctx, p, seed); err != nil {
+		s.dataset, err = readDataset(ctx, p, seed)
+		if err != nil {
 			return blame(ctx, "dataset", p.Dataset, err)
 		}
 	}
-	if s.images, err = openImages(ctx, p, seed, s.dataset); err != nil {
+	s.images, err = openImages(ctx, p, seed, s.dataset)
+	if err != nil {
 		return err
 	}
 	if s.hasImages() {
 		s.mosaic = newMosaic(p.ImageSize)
 	}
 	if p.Trace != "" {
-		if s.trace, err = openTrace(ctx, p, keptBytes); err != nil {
+		s.trace, err = openTrace(ctx, p, keptBytes)
+		if err != nil {
 			return blame(ctx, "trace", p.Trace, err)
 		}
 	}
@@ -76,12 +78,16 @@ func (s *Source) openFiles(ctx context.Context, keptBytes int) (err error) {
 }
 
 func (s *Source) hasImages() bool {
-	return s.plan.Images > 0 || s.dataset != nil && s.dataset.hasImages
+	inDataset := s.dataset != nil && s.dataset.hasImages
+	return s.plan.Images > 0 || inDataset
 }
 
 // blame puts an error down to a file, unless the user interrupted its reading.
 func blame(ctx context.Context, key, path string, err error) error {
-	return cmp.Or(ctx.Err(), settings.Invalid(key, "%s: %w", path, err))
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return settings.Invalid(key, "%s: %w", path, err)
 }
 
 // Item is a function of the plan, the seed and index alone, so shards can take every Nth.
@@ -128,7 +134,9 @@ func (s *Source) MostImages() int {
 // Pass 0 if the number is not known. The notes tell the user how the files were read, and what will repeat.
 func (s *Source) Check(items int) (notes []string, err error) {
 	if s.trace != nil {
-		items = min(cmp.Or(items, s.trace.length), s.trace.length)
+		if items == 0 || items > s.trace.length {
+			items = s.trace.length
+		}
 		notes = append(notes, s.trace.notes...)
 	}
 	if s.dataset != nil {
@@ -155,7 +163,8 @@ func (s *Source) Close() error {
 func (s *Source) outline(index int) (item Item, pictures []picture, err error) {
 	var row arrival
 	if s.trace != nil {
-		if row, item.At, err = s.trace.arrival(index); err != nil {
+		row, item.At, err = s.trace.arrival(index)
+		if err != nil {
 			return Item{}, nil, err
 		}
 	}
@@ -169,7 +178,8 @@ func (s *Source) outline(index int) (item Item, pictures []picture, err error) {
 		item.Turns, item.Asked = s.synthetic(index)
 	}
 	if s.plan.Images > 0 {
-		if pictures, item.Asked.RepeatedImages, err = s.images.of(index); err != nil {
+		pictures, item.Asked.RepeatedImages, err = s.images.of(index)
+		if err != nil {
 			return Item{}, nil, err
 		}
 	}
@@ -177,7 +187,9 @@ func (s *Source) outline(index int) (item Item, pictures []picture, err error) {
 		item.ImageIDs = append(item.ImageIDs, p.id)
 	}
 	first := item.Turns[0]
-	item.Asked.InputTokens, item.Asked.OutputTokens, item.Asked.Images = first.InputTokens, first.OutputTokens, len(pictures)
+	item.Asked.InputTokens = first.InputTokens
+	item.Asked.OutputTokens = first.OutputTokens
+	item.Asked.Images = len(pictures)
 	return item, pictures, nil
 }
 

@@ -52,7 +52,8 @@ func (l *lexicon) slot(context, name string) slot {
 		l.missing = name
 	}
 	// Words of one token are best, unless the vocabulary is too small to have a fair share of them.
-	if single := slices.DeleteFunc(slices.Clone(words), func(word []int) bool { return len(word) > 1 }); len(single) > len(words)/8 {
+	single := slices.DeleteFunc(slices.Clone(words), func(word []int) bool { return len(word) > 1 })
+	if len(single) > len(words)/8 {
 		words = single
 	}
 	l.slots[[2]string{context, name}] = words
@@ -76,7 +77,8 @@ func (l *lexicon) words(name string) []string {
 // spell returns the tokens that word adds to context, or nil if the two run together or do not decode.
 func (l *lexicon) spell(context, word string) []int {
 	before, ids := l.tok.Encode(strings.TrimSuffix(context, " ")), l.tok.Encode(context+word)
-	if len(ids) <= len(before) || !slices.Equal(ids[:len(before)], before) || !slices.Equal(l.tok.Encode(l.tok.Decode(ids)), ids) {
+	staysApart := len(ids) > len(before) && slices.Equal(ids[:len(before)], before)
+	if !staysApart || !slices.Equal(l.tok.Encode(l.tok.Decode(ids)), ids) {
 		return nil
 	}
 	return ids[len(before):]

@@ -65,7 +65,8 @@ func (a *addedTokens) split(text string, added func(id int), plain func(string))
 			plain(before)
 		}
 		added(token.id)
-		if done = end; token.takesRight {
+		done = end
+		if token.takesRight {
 			done += span(text[end:], unicode.IsSpace)
 		}
 	}

@@ -31,7 +31,8 @@ func newBuiltin() *Tokenizer {
 		var scratch merger
 		for text != "" {
 			end := cl100kWord(text)
-			ids, text = model.appendWord(ids, text[:end], &scratch), text[end:]
+			ids = model.appendWord(ids, text[:end], &scratch)
+			text = text[end:]
 		}
 		return ids
 	}

@@ -2,7 +2,6 @@ package tokenizer
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,7 +35,10 @@ func parse(data []byte) (*Tokenizer, error) {
 		wholeWords: model["ignore_merges"].Bool(), byteFallback: model["byte_fallback"].Bool(),
 		fuseUnknown: model["fuse_unk"].Bool(), unknown: none,
 	}}
-	if err := cmp.Or(p.readNormalizers(file["normalizer"]), p.readSplitters(file["pre_tokenizer"])); err != nil {
+	if err := p.readNormalizers(file["normalizer"]); err != nil {
+		return nil, err
+	}
+	if err := p.readSplitters(file["pre_tokenizer"]); err != nil {
 		return nil, err
 	}
 	spelling, err := readSpelling(file["decoder"], p.model.byteLevel)
@@ -51,7 +53,10 @@ func parse(data []byte) (*Tokenizer, error) {
 	if id, ok := ids[model["unk_token"].String()]; ok && model["unk_token"].Type == gjson.String {
 		p.model.unknown = id
 	}
-	if err := cmp.Or(p.readMerges(model["merges"], ids), p.readAdded(t, file["added_tokens"], spelling)); err != nil {
+	if err := p.readMerges(model["merges"], ids); err != nil {
+		return nil, err
+	}
+	if err := p.readAdded(t, file["added_tokens"], spelling); err != nil {
 		return nil, err
 	}
 	return t, nil
@@ -148,8 +153,15 @@ func (p *pipeline) readMerges(merges gjson.Result, ids map[string]int32) error {
 func (p *pipeline) encode(ids []int, text string) []int {
 	var scratch merger
 	atStart := true
-	added := func(id int) { ids, atStart = append(ids, id), false }
-	next := func(word string) { ids, atStart = p.model.appendWord(ids, word, &scratch), false }
+	added := func(id int) {
+		ids = append(ids, id)
+		atStart = false
+	}
+	next := func(word string) {
+		ids = p.model.appendWord(ids, word, &scratch)
+		atStart = false
+	}
+	// The splitters are chained from the last to the first, each handing its pieces to the next.
 	for i := range p.splitters {
 		split, then := p.splitters[len(p.splitters)-1-i], next
 		next = func(piece string) {

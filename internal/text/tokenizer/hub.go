@@ -33,7 +33,10 @@ func isCommit(text string) bool {
 // fromHub shares the cache and the variables of Hugging Face's own libraries.
 func fromHub(ctx context.Context, name string) ([]byte, error) {
 	userHome, _ := os.UserHomeDir()
-	caches := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(cmp.Or(userHome, os.TempDir()), ".cache"))
+	if userHome == "" {
+		userHome = os.TempDir()
+	}
+	caches := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(userHome, ".cache"))
 	home := cmp.Or(os.Getenv("HF_HOME"), filepath.Join(caches, "huggingface"))
 	hub := cmp.Or(os.Getenv("HF_HUB_CACHE"), filepath.Join(home, "hub"))
 	repository := filepath.Join(hub, "models--"+strings.ReplaceAll(name, "/", "--"))
@@ -54,8 +57,11 @@ func fromHub(ctx context.Context, name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is not a file or folder, and Hugging Face did not give its %s: %w", name, fileName, err)
 	}
 	// A cache that cannot be written only costs another download.
-	if commit != "" && store(snapshot(commit), data) == nil && commit != cached {
-		_ = store(ref, []byte(commit))
+	if commit != "" {
+		storeErr := store(snapshot(commit), data)
+		if storeErr == nil && commit != cached {
+			_ = store(ref, []byte(commit))
+		}
 	}
 	return data, nil
 }
@@ -128,8 +134,12 @@ func store(path string, data []byte) error {
 		return err
 	}
 	defer os.Remove(partial.Name())
-	_, err = partial.Write(data)
-	if err = cmp.Or(err, partial.Close(), os.Chmod(partial.Name(), 0o644)); err != nil {
+	_, writeErr := partial.Write(data)
+	closeErr := partial.Close()
+	if err := errors.Join(writeErr, closeErr); err != nil {
+		return err
+	}
+	if err := os.Chmod(partial.Name(), 0o644); err != nil {
 		return err
 	}
 	return os.Rename(partial.Name(), path)

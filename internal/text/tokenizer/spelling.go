@@ -28,7 +28,8 @@ func readSpelling(decoder gjson.Result, byteLevel bool) (spelling, error) {
 		case kind == "ByteFallback":
 			s.byteFallback = true
 		case kind == "Metaspace":
-			s.mark, s.marked, s.stripSpace = step.Get("replacement").Str, " ", prependScheme(step) != "never"
+			s.mark, s.marked = step.Get("replacement").Str, " "
+			s.stripSpace = prependScheme(step) != "never"
 		case kind == "Replace" && step.Get("pattern.String").Str != "":
 			s.mark, s.marked = step.Get("pattern.String").Str, step.Get("content").Str
 		case kind == "Strip" && step.Get("content").Str == " " && step.Get("start").Int() <= 1 && step.Get("stop").Int() == 0:

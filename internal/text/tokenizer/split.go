@@ -88,7 +88,8 @@ func metaspace(mark, scheme string, cut bool) splitter {
 	})
 	return func(text string, atStart bool, emit func(string)) {
 		text = strings.ReplaceAll(text, " ", mark)
-		if !strings.HasPrefix(text, mark) && (scheme == "always" || scheme == "first" && atStart) {
+		wantsMark := scheme == "always" || (scheme == "first" && atStart)
+		if wantsMark && !strings.HasPrefix(text, mark) {
 			text = mark + text
 		}
 		beforeMarks(text, atStart, emit)
@@ -99,7 +100,8 @@ func byPattern(step gjson.Result) (splitter, error) {
 	pattern := strings.Clone(cmp.Or(step.Get("pattern.Regex").Str, regexp2.Escape(step.Get("pattern.String").Str)))
 	behavior, inverted := step.Get("behavior").Str, step.Get("invert").Bool()
 	// An inverted Removed keeps only the matches, and MergedWithPrevious ends a piece with each.
-	onlyMatches, merged := behavior == "Removed" && inverted, behavior == "MergedWithPrevious" && !inverted
+	onlyMatches := behavior == "Removed" && inverted
+	merged := behavior == "MergedWithPrevious" && !inverted
 	switch {
 	case behavior != "Isolated" && !onlyMatches && !merged:
 		return nil, unsupported("Split behavior", behavior)

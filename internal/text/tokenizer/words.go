@@ -37,7 +37,10 @@ func firstWord(text string, maxDigits int) int {
 	}
 	if unicode.IsNumber(first) {
 		digits := 0
-		return span(text, func(r rune) bool { digits++; return digits <= maxDigits && unicode.IsNumber(r) })
+		return span(text, func(r rune) bool {
+			digits++
+			return digits <= maxDigits && unicode.IsNumber(r)
+		})
 	}
 	if !isNewline(first) {
 		if letters := span(text[size:], unicode.IsLetter); letters > 0 || unicode.IsLetter(first) {

@@ -79,8 +79,10 @@ func parseRequest(body []byte) (request, error) {
 	}
 	prefix := unsafeInName.ReplaceAllString(fields.Prefix, "_")
 	r := request{
-		outputDir: fields.OutputDir, prefix: prefix[:min(len(prefix), maxPrefixLength)],
-		first: cmp.Or(fields.Delay.value(), fields.StartStep.value()), limit: cmp.Or(fields.Max.value(), fields.NumSteps.value()),
+		outputDir: fields.OutputDir,
+		prefix:    prefix[:min(len(prefix), maxPrefixLength)],
+		first:     cmp.Or(fields.Delay.value(), fields.StartStep.value()),
+		limit:     cmp.Or(fields.Max.value(), fields.NumSteps.value()),
 	}
 	switch {
 	case fields.Delay != nil || fields.Max != nil:

@@ -31,7 +31,10 @@ func makeFolder(root, asked string) (folder, error) {
 	if filepath.IsAbs(asked) {
 		asked, _ = filepath.Rel(root, asked) // "" on another volume
 	}
-	if !filepath.IsLocal(asked) || confined.MkdirAll(asked, 0o755) != nil {
+	if !filepath.IsLocal(asked) {
+		return folder{root, "."}, nil
+	}
+	if err := confined.MkdirAll(asked, 0o755); err != nil {
 		asked = "."
 	}
 	return folder{root, filepath.Clean(asked)}, nil

@@ -53,7 +53,8 @@ func (f *File) Time(clock *Clock, c Cell) (float64, error) {
 
 func (clock *Clock) number(c Cell, mark rune) (float64, error) {
 	if mark == undecided {
-		if mark = cmp.Or(clock.decimalMark, '.'); clock.decimalMark == 0 && clock.markDoubt == nil {
+		mark = cmp.Or(clock.decimalMark, '.')
+		if clock.decimalMark == 0 && clock.markDoubt == nil {
 			clock.markDoubt = fmt.Errorf("%s may have decimals or thousands; save the times without thousands separators, and with a point before more or fewer than three decimals", c.Quote())
 		}
 	} else if mark != 0 {
@@ -66,16 +67,19 @@ func (clock *Clock) number(c Cell, mark rune) (float64, error) {
 	return n, nil
 }
 
-// Settle ends a pass over the column. It says whether to read it again, because a guess was made
+// EndPass ends a pass over the column. It says whether to read it again, because a guess was made
 // before the evidence came, and fails if the evidence never did.
-func (clock *Clock) Settle() (again bool, err error) {
+func (clock *Clock) EndPass() (again bool, err error) {
 	if clock.dateDoubt != nil && clock.DateOrder == "" {
 		return false, clock.dateDoubt
 	}
 	if clock.markDoubt != nil && clock.decimalMark == 0 {
 		return false, clock.markDoubt
 	}
-	again = clock.dateDoubt != nil && clock.DateOrder != "dmy" || clock.markDoubt != nil && clock.decimalMark != '.'
+	// In doubt, the clock guessed that the day comes first, and that a point marks decimals.
+	wrongOrder := clock.dateDoubt != nil && clock.DateOrder != "dmy"
+	wrongMark := clock.markDoubt != nil && clock.decimalMark != '.'
+	again = wrongOrder || wrongMark
 	if again {
 		clock.origin = time.Time{}
 	}
@@ -97,7 +101,9 @@ func (clock *Clock) date(c Cell) (float64, error) {
 			continue
 		}
 		if i > 0 {
-			clock.layouts = slices.Insert(slices.Delete(clock.layouts, i, i+1), 0, layout)
+			// The next cell probably has the same layout, so it is tried first.
+			clock.layouts = slices.Delete(clock.layouts, i, i+1)
+			clock.layouts = slices.Insert(clock.layouts, 0, layout)
 		}
 		if clock.origin.IsZero() {
 			clock.origin = at
@@ -127,7 +133,10 @@ func (clock *Clock) yearFirst(c Cell) string {
 	if clock.DateOrder == "mdy" {
 		day, month = month, day
 	}
-	year := "20"[:4-len(parts[4])] + parts[4]
+	year := parts[4]
+	if len(year) == 2 {
+		year = "20" + year
+	}
 	return fmt.Sprintf("%s-%d-%d%s", year, month, day, c.Text()[len(parts[0]):])
 }
 

@@ -53,12 +53,18 @@ const undecided = '?'
 // decimalMark is the one that a number's spelling proves, undecided, or 0 if it has neither point nor comma.
 func decimalMark(text string) rune {
 	first, last := strings.IndexAny(text, ".,"), strings.LastIndexAny(text, ".,")
+	startsLikeThousands := first >= 1 && first <= 3 && text[0] != '0'
+	digitsAfter := len(text) - last - 1
 	switch {
 	case first < 0:
 		return 0
 	case first != last && text[first] == text[last]:
-		return '.' + ',' - rune(text[last])
-	case first == last && first >= 1 && first <= 3 && text[0] != '0' && len(text)-last-1 == 3:
+		// A mark that repeats stands between thousands, so the decimal mark is the other one.
+		if text[last] == '.' {
+			return ','
+		}
+		return '.'
+	case first == last && startsLikeThousands && digitsAfter == 3:
 		return undecided
 	default:
 		return rune(text[last])

@@ -82,7 +82,8 @@ func (f *File) start() error {
 	head, err := f.readFrom(f.file)
 	if err == nil && bytes.HasPrefix(head, []byte("\x1f\x8b")) {
 		var unzipped io.Reader
-		if unzipped, err = gzip.NewReader(f.text); err == nil {
+		unzipped, err = gzip.NewReader(f.text)
+		if err == nil {
 			head, err = f.readFrom(unzipped)
 		}
 	}
@@ -121,10 +122,14 @@ func utf16Order(head []byte) (order encoding.Endianness, ok bool) {
 	if len(head) < 2 {
 		return order, false
 	}
-	if head[0] == 0xFE && head[1] == 0xFF || head[0] == 0 {
+	switch {
+	case bytes.HasPrefix(head, []byte("\xfe\xff")), head[0] == 0:
 		return encoding.BigEndian, true
+	case bytes.HasPrefix(head, []byte("\xff\xfe")), head[1] == 0:
+		return encoding.LittleEndian, true
+	default:
+		return order, false
 	}
-	return encoding.LittleEndian, head[0] == 0xFF && head[1] == 0xFE || head[1] == 0
 }
 
 // lineFeeds reads a file whose lines end in a carriage return alone.
@@ -201,7 +206,12 @@ func (r Row) Blame(err error) error {
 }
 
 // IsEmpty says that the cell is absent or blank.
-func (c Cell) IsEmpty() bool { return c.Type == gjson.Null || c.Type == gjson.String && isBlank(c.Str) }
+func (c Cell) IsEmpty() bool {
+	if c.Type == gjson.String {
+		return isBlank(c.Str)
+	}
+	return c.Type == gjson.Null
+}
 
 // isBlank counts the end-of-file mark of DOS as a space.
 func isBlank(text string) bool {

@@ -65,12 +65,17 @@ func (o *objectReader) read(value gjson.Result) error {
 	for key, member := range value.ForEach {
 		at, known := o.places[key.Str]
 		if !known {
-			if at = find(o.fields, key.Str); len(o.places) < maxKeys {
+			at = find(o.fields, key.Str)
+			if len(o.places) < maxKeys {
 				o.places[key.Str] = at
 			}
 		}
-		if at.field >= 0 && member.Type != gjson.Null && (!o.cells[at.field].Exists() || at.rank < o.ranks[at.field]) {
-			o.cells[at.field], o.ranks[at.field] = Cell{Result: member, Name: o.fields[at.field].Names[at.rank]}, at.rank
+		if at.field < 0 || member.Type == gjson.Null {
+			continue
+		}
+		if !o.cells[at.field].Exists() || at.rank < o.ranks[at.field] {
+			o.cells[at.field] = Cell{Result: member, Name: o.fields[at.field].Names[at.rank]}
+			o.ranks[at.field] = at.rank
 		}
 	}
 	return nil
@@ -96,12 +101,14 @@ func (v *valueReader) next() (value gjson.Result, line int, err error) {
 	}
 	if v.inArray && !v.decoder.More() {
 		v.inArray = false
-		if _, err = v.decoder.Token(); errors.Is(err, io.EOF) {
+		_, err = v.decoder.Token()
+		if errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
 		}
 	}
 	if err == nil {
-		if err = v.decoder.Decode(&v.raw); v.inArray && errors.Is(err, io.EOF) {
+		err = v.decoder.Decode(&v.raw)
+		if v.inArray && errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
 		}
 	}

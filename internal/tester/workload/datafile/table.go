@@ -29,10 +29,13 @@ func (f *File) findHeader(fields []Field) (header, bool) {
 	separators := []rune{',', ';', '\t', '|', '\x1f'}
 	var h header
 	for line := range strings.Lines(f.head) {
-		if h.line, h.end = h.line+1, h.end+len(line); h.line > maxTitleLines {
+		h.line++
+		h.end += len(line)
+		if h.line > maxTitleLines {
 			break
 		}
-		for _, h.separator = range separators {
+		for _, separator := range separators {
+			h.separator = separator
 			h.padded = h.separator != '\t' && strings.Contains(line, string(h.separator)+" ")
 			h.names, _ = h.reader(strings.NewReader(line)).Read()
 			if (len(h.names) > 1 || h.separator == '\x1f') && h.locate(fields) {
@@ -45,7 +48,10 @@ func (f *File) findHeader(fields []Field) (header, bool) {
 
 func (h *header) reader(text io.Reader) *csv.Reader {
 	reader := csv.NewReader(text)
-	reader.Comma, reader.TrimLeadingSpace, reader.FieldsPerRecord, reader.ReuseRecord = h.separator, h.padded, -1, true
+	reader.Comma = h.separator
+	reader.TrimLeadingSpace = h.padded
+	reader.FieldsPerRecord = -1
+	reader.ReuseRecord = true
 	return reader
 }
 
@@ -54,7 +60,11 @@ func (h *header) locate(fields []Field) bool {
 	h.columns = slices.Repeat([]int{-1}, len(fields))
 	for column, name := range h.names {
 		at := find(fields, name)
-		if at.field >= 0 && (h.columns[at.field] < 0 || at.rank < find(fields, h.names[h.columns[at.field]]).rank) {
+		if at.field < 0 {
+			continue
+		}
+		earlier := h.columns[at.field]
+		if earlier < 0 || at.rank < find(fields, h.names[earlier]).rank {
 			h.columns[at.field] = column
 		}
 	}
