@@ -16,6 +16,7 @@ import (
 
 // FuzzResponse checks that whatever a server sends gives a record that can be saved, and the same one however it is split.
 func FuzzResponse(f *testing.F) {
+	MinimizeBriefly(f)
 	apis := slices.Sorted(maps.Keys(Speakers()))
 	for i, api := range apis {
 		s := Speakers()[api]()

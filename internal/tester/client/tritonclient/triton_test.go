@@ -27,7 +27,7 @@ func askTriton(t *testing.T, api, model string, stream bool, server http.Handler
 	fake.Config.Protocols.SetUnencryptedHTTP2(true)
 	fake.Start()
 	defer fake.Close()
-	// Loading a vocabulary for each input would slow fuzzing to a crawl, and no gRPC case needs one.
+	// No gRPC case needs a vocabulary.
 	var tok *tokenizer.Tokenizer
 	if api == "triton" {
 		var err error
@@ -182,9 +182,16 @@ func TestTritonSendsEachVersionsNames(t *testing.T) {
 }
 
 func FuzzTritonGRPC(f *testing.F) {
+	MinimizeBriefly(f)
+	s := TritonGRPCSpeaker()
 	f.Add(Capture(f, "triton/stream.grpc"))
+	f.Add(s.Text("a", 1) + s.Text("ab", 1) + s.Finish(2))
+	f.Add(s.Failures[0])
+	e, request := NewEndpoint("triton-grpc"), NewRequest()
+	e.MaxEventBytes = 1 << 16 // A message's length is allocated before it is read.
+	request.Model = "tensorrt_llm_bls"
 	f.Fuzz(func(t *testing.T, messages string) {
-		got := askTriton(t, "triton-grpc", "tensorrt_llm_bls", true, tritonGRPCSays(t, messages, "0"))
+		got := Play(t, e, request, tritonGRPCSays(t, messages, "0"))
 		if (got.Outcome == record.Succeeded) != (got.Error == nil) || got.Error == nil && got.Tokens.Output < 1 {
 			t.Errorf("%+v, %+v", got, got.Error)
 		}
