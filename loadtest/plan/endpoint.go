@@ -68,8 +68,7 @@ func mapped(values []string, change func(string) string) []string {
 }
 
 func (e Endpoint) validate() error {
-	var extra map[string]any
-	if e.ExtraBody != "" && (json.Unmarshal([]byte(e.ExtraBody), &extra) != nil || extra == nil) {
+	if e.ExtraBody != "" && !isJSONObject(e.ExtraBody) {
 		return settings.Invalid("extra_body", `must be a JSON object, such as '{"top_k": 40}'`)
 	}
 	if e.ClientKey != "" && e.ClientCert == "" {
@@ -82,4 +81,10 @@ func (e Endpoint) validate() error {
 		settings.Positive("max_event_bytes", e.MaxEventBytes),
 		settings.Positive("max_response_bytes", e.MaxResponseBytes),
 	)
+}
+
+func isJSONObject(text string) bool {
+	var object map[string]any
+	err := json.Unmarshal([]byte(text), &object)
+	return err == nil && object != nil
 }

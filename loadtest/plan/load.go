@@ -60,7 +60,8 @@ func (p Plan) validateShape() error {
 		return &settings.InvalidError{Key: "stage", Err: err}
 	}
 	staged, traced, waves := len(stages) > 0, p.Trace != "", p.Batch > 0
-	paced := p.Rate > 0 || staged && stages[0].Open
+	stagedByRate := staged && stages[0].Open
+	paced := p.Rate > 0 || stagedByRate
 	return cmp.Or(
 		refuseIf(waves && (p.Concurrency > 0 || p.Rate > 0 || traced || staged), "batch", "sets the load by itself: drop --concurrency, --rate, --trace and --stage"),
 		refuseIf(traced && (p.Rate > 0 || staged), "trace", "has its own arrival times: drop --rate and --stage"),

@@ -56,10 +56,12 @@ func (r *InferRequest) addFlat(model *ModelConfig, key string, value gjson.Resul
 		// Clients send "stop_words": [] for none.
 		return nil
 	}
-	if tensor.Shape = fit(model.Shape(input.Dims), n); size(tensor.Shape) != n {
+	tensor.Shape = fit(model.Shape(input.Dims), n)
+	if size(tensor.Shape) != n {
 		return fmt.Errorf("The schema can not convert input '%s' to tensor with proper shape", key) //nolint:staticcheck // Triton's words
 	}
-	r.Inputs, r.RawInputContents = append(r.Inputs, tensor), append(r.RawInputContents, raw)
+	r.Inputs = append(r.Inputs, tensor)
+	r.RawInputContents = append(r.RawInputContents, raw)
 	return nil
 }
 

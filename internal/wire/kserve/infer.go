@@ -74,10 +74,12 @@ func (p *inferParser) addInput(input gjson.Result) error {
 
 func parseTensor(input gjson.Result) (t *Tensor, err error) {
 	t = &Tensor{}
-	if t.Name, err = stringAt(input, "name"); err != nil {
+	t.Name, err = stringAt(input, "name")
+	if err != nil {
 		return nil, err
 	}
-	if t.Datatype, err = stringAt(input, "datatype"); err != nil {
+	t.Datatype, err = stringAt(input, "datatype")
+	if err != nil {
 		return nil, err
 	}
 	return t, eachOf(input, "shape", func(dim gjson.Result) error {
@@ -146,7 +148,8 @@ func eachOf(parent gjson.Result, key string, visit func(gjson.Result) error) err
 	}
 	seen := 0
 	return each(array, func(_ string, element gjson.Result) error {
-		if seen++; seen > maxMembers {
+		seen++
+		if seen > maxMembers {
 			return fmt.Errorf("'%s' has more than %d elements", key, maxMembers)
 		}
 		return visit(element)

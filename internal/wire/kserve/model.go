@@ -105,7 +105,8 @@ func (r *InferRequest) checkNames(model *ModelConfig) error {
 		if input.Optional {
 			continue
 		}
-		if required++; !slices.Contains(given, input.Name) {
+		required++
+		if !slices.Contains(given, input.Name) {
 			missing = append(missing, input.Name)
 		}
 	}

@@ -104,7 +104,8 @@ func cogRefusal(err error) error {
 }
 
 func readCogMessage(x *core.Exchange, name, data string) error {
-	if x.Ended() || name != "" && name != cog.EventOutput && name != cog.EventCompleted {
+	wanted := name == "" || name == cog.EventOutput || name == cog.EventCompleted
+	if x.Ended() || !wanted {
 		return nil
 	}
 	message, err := core.ParseJSON(data)

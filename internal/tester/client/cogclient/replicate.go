@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 
@@ -153,7 +154,8 @@ func isRunning(prediction gjson.Result) bool {
 // stream reads the output, often from another host, which is sent no credentials. Then it asks for the figures.
 func (a replicate) stream(ctx context.Context, x *core.Exchange, rawURL, route string) error {
 	u, err := a.Base.Parse(rawURL)
-	if err != nil || u.Scheme != "https" && u.Scheme != a.Base.Scheme {
+	// Plain HTTP will do only where the user's own URL has it.
+	if err != nil || !slices.Contains([]string{"https", a.Base.Scheme}, u.Scheme) {
 		return core.Fail(record.KindMalformed, "the prediction's stream URL cannot be used")
 	}
 	call := a.NewCall(http.MethodGet, u, nil)

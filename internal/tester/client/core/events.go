@@ -20,7 +20,8 @@ func (r *response) events(handle Handler) error {
 	for event, err := range sse.Read(source, &sse.ReadConfig{MaxEventSize: r.endpoint.MaxEventBytes}) {
 		if errors.Is(err, bufio.ErrTooLong) {
 			return r.eventTooLarge()
-		} else if err != nil {
+		}
+		if err != nil {
 			return cmp.Or(source.strays.end(), err)
 		}
 		if event.Data == "" && event.Type == "" {
@@ -87,7 +88,9 @@ func (s *eventSource) scan(data []byte) (complete bool) {
 		} else {
 			length = 1
 			s.strays.endLine()
-			if s.open && (s.last == '\n' || s.last == '\r' && data[0] == '\r') {
+			twoReturns := s.last == '\r' && data[0] == '\r'
+			blankLine := s.last == '\n' || twoReturns
+			if s.open && blankLine {
 				complete, s.open = true, false
 			}
 		}

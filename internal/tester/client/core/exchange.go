@@ -195,7 +195,7 @@ func (x *Exchange) Done() {
 	}
 }
 
-// conclude settles the outcome, given how the SendFunc returned.
+// conclude decides the outcome, given how the SendFunc returned.
 func (x *Exchange) conclude(ctx context.Context, err error) {
 	if x.ended {
 		x.lingering.Stop()

@@ -56,7 +56,10 @@ func ErrorEvent(data string) error {
 
 // IsError says whether the value of an "error" key reports one. Some servers send the key, empty, with every event.
 func IsError(value gjson.Result) bool {
-	return value.IsObject() || value.Type == gjson.True || value.Type == gjson.String && value.Str != ""
+	if value.Type == gjson.String {
+		return value.Str != ""
+	}
+	return value.IsObject() || value.Type == gjson.True
 }
 
 // MessageOf finds the words in any server's error shape.

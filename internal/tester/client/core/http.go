@@ -15,7 +15,7 @@ import (
 // maxErrorBytes is as much of a refusal's body as is read.
 const maxErrorBytes = 64 << 10
 
-// HTTPCall is an HTTP request that is ready to send.
+// HTTPCall is an HTTP request that is ready to send. It can be sent many times.
 type HTTPCall struct {
 	method string
 	url    *url.URL

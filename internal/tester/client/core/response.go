@@ -40,7 +40,8 @@ func (r *response) Read(p []byte) (int, error) {
 	n, err := r.body.Read(p)
 	r.at = r.link.lastRead()
 	r.size += int64(n)
-	if r.size > r.endpoint.MaxResponseBytes && (r.exchange == nil || !r.exchange.Cumulative) {
+	cumulative := r.exchange != nil && r.exchange.Cumulative
+	if r.size > r.endpoint.MaxResponseBytes && !cumulative {
 		return 0, Fail(record.KindTooLarge, "the response passed %d bytes; see --max-response-bytes", r.endpoint.MaxResponseBytes)
 	}
 	return n, err

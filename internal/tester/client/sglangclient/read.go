@@ -69,8 +69,12 @@ func (s *responseReader) readObject(index int, object gjson.Result) (err error) 
 			index = int(value.Int())
 		case timings.Key:
 			s.x.ReadMock(value.Raw)
-		case "error", "object":
-			if key.Str == "error" && core.IsError(value) || value.Str == "error" {
+		case "error":
+			if core.IsError(value) {
+				err = core.ServerError(object)
+			}
+		case "object":
+			if value.Str == "error" {
 				err = core.ServerError(object)
 			}
 		}
@@ -98,7 +102,9 @@ func (s *responseReader) readOutput(index int, text string, ids, meta gjson.Resu
 	count := countItems(ids)
 	x.Output(index, core.Answer, c.newText(text, count, last))
 	// Repeated text is excused from the limit on a stream's size only while the reply grows within its own limit.
-	x.Cumulative = !c.incremental && c.tokens > before && c.tokens <= cmp.Or(x.Request.Prompts[0].OutputTokens, c.tokens)
+	limit := x.Request.Prompts[0].OutputTokens
+	withinLimit := limit == 0 || c.tokens <= limit
+	x.Cumulative = !c.incremental && c.tokens > before && withinLimit
 	if count > 0 {
 		x.OutputIDs(c.tokens - before)
 	}
@@ -135,7 +141,8 @@ func (c *choice) newText(text string, ids int, last bool) string {
 		trimmed := last && strings.HasPrefix(previous, text)
 		c.incremental = !strings.HasPrefix(text, previous) && !trimmed
 	case ids < c.tokens && c.doubts < proof:
-		c.incremental = !strings.HasPrefix(text, previous) || text == previous && text != ""
+		repeatedToken := text == previous && text != ""
+		c.incremental = !strings.HasPrefix(text, previous) || repeatedToken
 		c.doubts++
 		if !c.incremental && c.doubts < proof && !last {
 			c.doubted, c.held = text, c.held+text
@@ -191,7 +198,10 @@ func firstToken(meta gjson.Result, last *float64, tokens int) *float64 {
 
 // either picks the better of two figures, of which either may be missing.
 func either(a, b *float64, better func(a, b float64) bool) *float64 {
-	if a == nil || b != nil && better(*b, *a) {
+	if a == nil {
+		return b
+	}
+	if b != nil && better(*b, *a) {
 		return b
 	}
 	return a
