@@ -118,7 +118,7 @@ func (s *sender) send(ctx context.Context, r *schedule.Request, ended func(time.
 	ready.ended = ended
 	result := ready.call.Do(ctx)
 	reply := strings.Join(result.Texts, "")
-	next := r.Follow(result.Exchange, prompt.Reply{Text: reply})
+	next := r.Follow(result.Exchange, prompt.Reply{Text: reply, ToolCalls: result.ToolCalls})
 	if next != nil {
 		if err := s.prepare(next); err != nil {
 			s.abort(err)

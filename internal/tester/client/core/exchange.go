@@ -33,10 +33,11 @@ type Exchange struct {
 	// Request is what was asked for, and is only to be read.
 	Request *Request
 
-	caller  *Caller
-	start   time.Time
-	stop    context.CancelFunc
-	choices []choice
+	caller    *Caller
+	start     time.Time
+	stop      context.CancelFunc
+	choices   []choice
+	toolCalls toolCalls
 
 	// now is when the current message arrived, and isOutput says that it has entered EventsMS.
 	now      time.Duration
@@ -244,6 +245,7 @@ func (x *Exchange) result() Result {
 	}
 	x.FinishReason = x.caller.tidy(x.FinishReason)
 	result := Result{Start: x.start, Exchange: x.Exchange, Texts: make([]string, len(x.choices))}
+	result.ToolCalls = x.wholeToolCalls()
 	for i := range x.choices {
 		result.Texts[i] = x.caller.secrets.Prose(x.choices[i].answer())
 		if x.Request.Sampling.Logprobs {

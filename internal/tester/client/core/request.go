@@ -62,6 +62,8 @@ type Result struct {
 	record.Exchange
 	// Texts holds each prompt's answer, without reasoning or tool calls.
 	Texts []string
+	// ToolCalls are those that the reply made, on an API that has them.
+	ToolCalls []prompt.ToolCall
 	// Logprobs holds each prompt's output tokens, if Sampling asked for them.
 	Logprobs [][]Logprob
 }

@@ -39,9 +39,15 @@ func (a chat) Prepare(r *core.Request) (core.SendFunc, error) {
 	return a.sendCompletion(a.to, r, body)
 }
 
+// chatMessage adds what a tool's result needs to the public message.
+type chatMessage struct {
+	openai.Message
+	ToolCallID string `json:"tool_call_id,omitempty"`
+}
+
 // chatMessages gives a prompt's turns. Its images come before the last one's text.
-func chatMessages(p prompt.Prompt) []openai.Message {
-	messages := make([]openai.Message, len(p.Messages))
+func chatMessages(p prompt.Prompt) []chatMessage {
+	messages := make([]chatMessage, len(p.Messages))
 	for i, message := range p.Messages {
 		var content openai.Content
 		if i == len(p.Messages)-1 {
@@ -49,7 +55,9 @@ func chatMessages(p prompt.Prompt) []openai.Message {
 				content = append(content, openai.Part{Type: "image_url", ImageURL: &openai.Link{URL: image}})
 			}
 		}
-		messages[i] = openai.Message{Role: message.Role, Content: append(content, openai.Part{Type: "text", Text: message.Content})}
+		content = append(content, openai.Part{Type: "text", Text: message.Content})
+		messages[i].Message = openai.Message{Role: message.Role, Content: content, ToolCalls: chatCalls(message.ToolCalls)}
+		messages[i].ToolCallID = message.ToolCallID
 	}
 	return messages
 }

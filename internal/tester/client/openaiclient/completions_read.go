@@ -162,9 +162,7 @@ func readDelta(x *core.Exchange, index int, delta gjson.Result) {
 	x.Output(index, core.Reasoning, thought)
 	x.Output(index, core.Answer, content)
 	if calls.IsArray() {
-		for _, call := range calls.Array() {
-			readCall(x, index, call.Get("function"))
-		}
+		readChatCalls(x, index, calls)
 	}
 }
 

@@ -40,9 +40,13 @@ func (a responses) Prepare(r *core.Request) (core.SendFunc, error) {
 	return a.sendTo(a.to, r, body, readResponseEvent)
 }
 
-// responseInput gives chat's messages, with this API's own parts in the one that has images.
+// responseInput gives chat's messages, with this API's own parts in those that have images or use tools.
 func responseInput(p prompt.Prompt) (input []any) {
-	for _, message := range chatMessages(p) {
+	for i, message := range chatMessages(p) {
+		if message.ToolCallID != "" || len(message.ToolCalls) > 0 {
+			input = append(input, toolItems(p.Messages[i])...)
+			continue
+		}
 		if len(message.Content) == 1 {
 			input = append(input, message)
 			continue
@@ -106,6 +110,7 @@ func readResponse(x *core.Exchange, response gjson.Result, status string) error 
 			readOutputItem(x, item)
 		}
 	}
+	readResponseCalls(x, response)
 	readResponseTimings(x, response)
 	usage := response.Get("usage")
 	x.InputTokens(int(usage.Get("input_tokens").Int()))
