@@ -6,16 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"net"
 	"net/http"
 	"strconv"
 	"sync"
 	"syscall"
-
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/keepalive"
 
 	"github.com/inferpace/inferpace/internal/mock/api/admin"
 	"github.com/inferpace/inferpace/internal/mock/generate"
@@ -30,7 +25,6 @@ type ports struct {
 	url, adminURL, grpcAddr string
 
 	http    []*http.Server
-	grpc    *grpc.Server
 	serving sync.WaitGroup
 }
 
@@ -54,12 +48,16 @@ func (s *Server) Listen() error {
 		return err
 	}
 	s.service.UseSystemTimers()
-	s.ports.url = s.serveHTTP(sockets[0], s, secure)
-	if sockets[1] != nil {
-		s.serveGRPC(sockets[1], secure)
+	httpSocket, grpcSocket, adminSocket := sockets[0], sockets[1], sockets[2]
+	plain := secure == nil
+	s.ports.url = s.serveHTTP(limitConnections(httpSocket, cfg.MaxConnections, plain), s, secure)
+	if grpcSocket != nil {
+		s.serveHTTP(limitConnections(grpcSocket, cfg.MaxConnections, false), s.triton.GRPC(), secure)
+		s.ports.grpcAddr = reachable(grpcSocket)
 	}
-	if sockets[2] != nil {
-		s.ports.adminURL = s.serveHTTP(sockets[2], s.service.Wrap(admin.Handler(s.service)), secure)
+	if adminSocket != nil {
+		handler := s.service.Wrap(admin.Handler(s.service))
+		s.ports.adminURL = s.serveHTTP(limitConnections(adminSocket, cfg.MaxConnections, plain), handler, secure)
 	}
 	return nil
 }
@@ -97,7 +95,8 @@ func listenAll(addresses ...address) ([]net.Listener, error) {
 			continue
 		}
 		var err error
-		if sockets[i], err = a.listen(); err != nil {
+		sockets[i], err = a.listen()
+		if err != nil {
 			for _, socket := range sockets[:i] {
 				if socket != nil {
 					_ = socket.Close()
@@ -127,7 +126,6 @@ func (a address) listen() (net.Listener, error) {
 
 func (s *Server) serveHTTP(socket net.Listener, handler http.Handler, secure *tls.Config) (url string) {
 	cfg := s.service.Config()
-	socket = limitConnections(socket, cfg.MaxConnections, secure == nil)
 	server := &http.Server{
 		Handler:           handler,
 		TLSConfig:         secure.Clone(),
@@ -157,30 +155,9 @@ func (s *Server) serveHTTP(socket net.Listener, handler http.Handler, secure *tl
 	return "https://" + reachable(socket)
 }
 
-func (s *Server) serveGRPC(socket net.Listener, secure *tls.Config) {
-	cfg := s.service.Config()
-	options := []grpc.ServerOption{
-		grpc.MaxRecvMsgSize(largestHeader), // for the methods that only describe; the others read their own requests
-		// gRPC buffers a window's worth of each stream outside the limits, and left to itself widens that to 16 MiB.
-		grpc.StaticStreamWindowSize(1 << 20),
-		grpc.StaticConnWindowSize(16 << 20),
-		grpc.MaxHeaderListSize(largestHeader),
-		grpc.MaxConcurrentStreams(uint32(min(cfg.MaxConnections, math.MaxInt32))),
-		grpc.ConnectionTimeout(cfg.HeaderTimeout),
-		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: cfg.IdleTimeout}),
-	}
-	if secure != nil {
-		options = append(options, grpc.Creds(credentials.NewTLS(secure)))
-	}
-	server := grpc.NewServer(options...)
-	s.triton.Register(server)
-	s.ports.grpc, s.ports.grpcAddr = server, reachable(socket)
-	s.serve(func() error { return server.Serve(limitConnections(socket, cfg.MaxConnections, false)) })
-}
-
 func (s *Server) serve(run func() error) {
 	s.ports.serving.Go(func() {
-		if err := run(); err != nil && !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, grpc.ErrServerStopped) {
+		if err := run(); err != nil && !errors.Is(err, http.ErrServerClosed) {
 			s.log.Error("a listener failed", "error", err)
 		}
 	})
@@ -200,10 +177,6 @@ func (p *ports) drain(ctx context.Context) error {
 	for _, server := range p.http {
 		draining.Go(func() { _ = server.Shutdown(ctx) }) // its error is the context's
 	}
-	if p.grpc != nil {
-		defer context.AfterFunc(ctx, p.grpc.Stop)()
-		draining.Go(p.grpc.GracefulStop)
-	}
 	draining.Wait()
 	return ctx.Err()
 }
@@ -211,9 +184,6 @@ func (p *ports) drain(ctx context.Context) error {
 func (p *ports) close() {
 	for _, server := range p.http {
 		_ = server.Close() // a listener that fails to close is of no more use anyway
-	}
-	if p.grpc != nil {
-		p.grpc.Stop()
 	}
 	p.serving.Wait()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/api/profileapi"
 	"github.com/inferpace/inferpace/internal/mock/api/sglangapi"
 	"github.com/inferpace/inferpace/internal/mock/api/tritonapi"
+	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
@@ -48,10 +49,15 @@ func (s *Server) timings(c echo.Context) error {
 	return c.JSON(http.StatusOK, report)
 }
 
-// unrouted words what no adapter did, such as an unknown route, as Triton or as a FastAPI server would.
+// unrouted words what no adapter did, such as an unknown route or a refusal of an API without errors of its own,
+// as Triton or as a FastAPI server would.
 func (s *Server) unrouted(err error, c echo.Context) {
 	if c.Response().Committed {
 		return
+	}
+	if refused, ok := errors.AsType[*generate.Error](err); ok {
+		refused.SetHeaders(c.Response().Header())
+		err = echo.NewHTTPError(refused.Status, refused.Message)
 	}
 	refusal, ok := errors.AsType[*echo.HTTPError](err)
 	if !ok {

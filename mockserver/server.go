@@ -52,7 +52,8 @@ func New(cfg config.Config, options ...Option) (*Server, error) {
 		s.log = newLogger(s.logs, cfg.Logging)
 	}
 	var err error
-	if s.service, err = generate.New(context.Background(), settings.Clone(cfg), s.log); err != nil {
+	s.service, err = generate.New(context.Background(), settings.Clone(cfg), s.log)
+	if err != nil {
 		s.logs.Close()
 		return nil, err
 	}

@@ -10,26 +10,29 @@ import (
 	"os"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/mock/budget"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
 const (
 	// firstRoom is the most that a body is given before any of it has come.
 	firstRoom = 64 << 10
-	// smallBody is the most that a body can take without counting towards MaxPendingBytes.
-	smallBody = 1 << 20
+	// heavyBytes of JSON take about a millisecond to decode and tokenize.
+	heavyBytes = 8 << 10
 )
 
 // ReadBody applies the limits on a body alone, for a route that generates nothing.
 func (s *Service) ReadBody(r *http.Request) ([]byte, error) {
 	c := s.newCall(r.Header, "")
+	defer c.account.Close() // the response keeps it open
 	err := c.readBody(r)
 	return c.Body, err
 }
 
 func (c *Call) readBody(r *http.Request) error {
 	c.wire = wireOf(r)
-	c.wire.call = c
+	c.wire.account = c.account
+	c.account.AddOwner()
 	if err := c.receive(r.Body, r.ContentLength); err != nil {
 		// Without this, net/http would wait for more of the body before it sent the refusal.
 		c.wire.Header().Set("Connection", "close")
@@ -41,10 +44,10 @@ func (c *Call) readBody(r *http.Request) error {
 	return c.CheckShape()
 }
 
-// BeginDecoding waits, if the body is large, for a turn at long work. Accept does so itself.
+// BeginDecoding waits, if the body is large, for a turn at long work. Serve does so itself for HTTP.
 func (c *Call) BeginDecoding() {
 	if len(c.Body) > heavyBytes {
-		c.share.takeTurn()
+		c.account.TakeTurn()
 	}
 }
 
@@ -62,14 +65,15 @@ func (c *Call) Inflate(encoding string) (err error) {
 	if err != nil {
 		return Errorf(Invalid, "The request body could not be decompressed: %v", err)
 	}
-	c.share.takeTurn()
+	c.account.TakeTurn()
 	return c.receive(contents, -1)
 }
 
-// CheckShape applies the limits on JSON. Accept does so itself, but cannot for a body that is compressed.
+// CheckShape applies the limits on JSON. Serve does so itself, but cannot for a body that is compressed.
 func (c *Call) CheckShape() error {
 	limits := c.service.config.Load().Limits
-	switch depth, values := shapeOf(c.Body); {
+	depth, values := shapeOf(c.Body)
+	switch {
 	case depth > limits.MaxNesting:
 		return Errorf(Invalid, "The request is nested deeper than the limit of %d levels (--max-nesting).", limits.MaxNesting)
 	case values > limits.MaxValues:
@@ -83,13 +87,26 @@ func TooManyValues(limits config.Limits) error {
 	return Errorf(Invalid, "The request holds more than the limit of %d values (--max-values).", limits.MaxValues)
 }
 
-// receive sets the body, whose announced size is -1 if it is unknown.
-func (c *Call) receive(from io.Reader, announced int64) (err error) {
+// receive reads the body, whose announced size is -1 if it is unknown. It reserves room before it takes any.
+func (c *Call) receive(from io.Reader, announced int64) error {
 	limit := c.service.config.Load().MaxBodyBytes
-	for body := []byte(nil); ; {
+	if announced > limit {
+		return bodyTooLarge(limit)
+	}
+	var body []byte
+	for {
+		if len(body) == cap(body) {
+			room := min(nextRoom(int64(len(body)), announced), limit)
+			if err := c.account.ReserveBody(room); err != nil {
+				return busy(err)
+			}
+			body = append(make([]byte, 0, room+1), body...) // the spare byte finds the end
+		}
+		n, err := from.Read(body[len(body):cap(body)])
+		body = body[:len(body)+n]
 		switch {
-		case max(announced, int64(len(body))) > limit:
-			return Errorf(TooLarge, "The request body is larger than the limit of %d bytes (--max-body-bytes).", limit)
+		case int64(len(body)) > limit:
+			return bodyTooLarge(limit)
 		case errors.Is(err, io.EOF):
 			c.Body = body
 			return nil
@@ -97,30 +114,25 @@ func (c *Call) receive(from io.Reader, announced int64) (err error) {
 			return Errorf(Invalid, "The request body did not arrive in time (--stall-timeout).")
 		case err != nil:
 			return Errorf(Invalid, "The request body could not be read: %v", err)
-		case len(body) == cap(body):
-			room := min(nextRoom(int64(len(body)), announced), limit)
-			if err := c.share.holdBody(room); err != nil {
-				return err
-			}
-			body = append(make([]byte, 0, room+1), body...) // the spare byte finds the end
 		}
-		var n int
-		n, err = from.Read(body[len(body):cap(body)])
-		body = body[:len(body)+n]
 	}
+}
+
+func bodyTooLarge(limit int64) error {
+	return Errorf(TooLarge, "The request body is larger than the limit of %d bytes (--max-body-bytes).", limit)
 }
 
 // nextRoom gives a body all the room that it announces only once it has sent a part, since announcing costs a client nothing.
 func nextRoom(received, announced int64) int64 {
 	switch {
-	case announced < received && received < smallBody:
-		return min(max(2*received, bytes.MinRead), smallBody)
+	case announced < received && received < budget.SmallBody:
+		return min(max(2*received, bytes.MinRead), budget.SmallBody)
 	case announced < received:
 		return 2 * received
 	case received < firstRoom:
 		return min(announced, firstRoom)
-	case received < smallBody:
-		return min(announced, smallBody)
+	case received < budget.SmallBody:
+		return min(announced, budget.SmallBody)
 	}
 	return announced
 }
@@ -128,7 +140,8 @@ func nextRoom(received, announced int64) int64 {
 // shapeOf measures the JSON object or list that body starts with, which raw tensors may follow.
 // Counting the commas between values is near enough for a limit.
 func shapeOf(body []byte) (deepest, values int) {
-	if body = bytes.TrimLeft(body, " \t\r\n"); len(body) == 0 || body[0] != '{' && body[0] != '[' {
+	body = bytes.TrimLeft(body, " \t\r\n")
+	if len(body) == 0 || body[0] != '{' && body[0] != '[' {
 		return 0, 0 // such as a compressed body
 	}
 	depth, inString := 0, false
@@ -146,7 +159,8 @@ func shapeOf(body []byte) (deepest, values int) {
 			depth++
 			deepest, values = max(deepest, depth), values+1
 		case b == '}' || b == ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return deepest, values
 			}
 		}

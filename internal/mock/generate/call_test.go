@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/mock/budget"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -81,8 +83,10 @@ func FuzzAccept(f *testing.F) {
 	f.Add("fault=split;size=3", `{"inferpace":"tps=1"}`)
 	f.Add("id = x", `{"inferpace":{"tps":&a [*a]}}`)
 	s := newService(f, nil)
+	accepted := errors.New("accepted")
 	handler := s.Wrap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, err := s.Accept(r, "test"); err != nil {
+		err := s.Serve(HTTP(r), Exchange{Translate: func(*Call) (Request, error) { return Request{}, accepted }})
+		if !errors.Is(err, accepted) {
 			w.WriteHeader(AsError(err).Status)
 		}
 	}))
@@ -105,7 +109,7 @@ func TestAReplyFarPastTheLimitIsNotWritten(t *testing.T) {
 
 func TestLargeBodiesShareALimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newService(t, func(c *config.Config) { c.MaxPendingBytes, c.MaxBodyBytes = 1, 3*smallBody })
+		s := newService(t, func(c *config.Config) { c.MaxPendingBytes, c.MaxBodyBytes = 1, 3*budget.SmallBody })
 		send := func(body io.Reader) int {
 			w := httptest.NewRecorder()
 			streamHandler(s, StreamOptions{}).ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/?tokens=1", body))
@@ -114,15 +118,17 @@ func TestLargeBodiesShareALimit(t *testing.T) {
 		spaces := func(n int) io.Reader { return strings.NewReader(strings.Repeat(" ", n)) }
 		rest, finish := io.Pipe()
 		var slow sync.WaitGroup
-		slow.Go(func() { equal(t, "the slow upload", send(io.MultiReader(spaces(2*smallBody), rest)), http.StatusOK) })
+		slow.Go(func() {
+			equal(t, "the slow upload", send(io.MultiReader(spaces(2*budget.SmallBody), rest)), http.StatusOK)
+		})
 		synctest.Wait()
-		equal(t, "a large body beside it", send(spaces(2*smallBody)), http.StatusServiceUnavailable)
-		equal(t, "a small body beside it", send(spaces(smallBody)), http.StatusOK)
+		equal(t, "a large body beside it", send(spaces(2*budget.SmallBody)), http.StatusServiceUnavailable)
+		equal(t, "a small body beside it", send(spaces(budget.SmallBody)), http.StatusOK)
 		finish.Close()
 		slow.Wait()
-		equal(t, "a body at the limit", send(io.MultiReader(spaces(3*smallBody))), http.StatusOK)
-		equal(t, "a body past the limit", send(io.MultiReader(spaces(3*smallBody+1))), http.StatusRequestEntityTooLarge)
-		equal(t, "bytes held at the end", s.capacity.pending.used.Load()+s.capacity.held.used.Load(), 0)
+		equal(t, "a body at the limit", send(io.MultiReader(spaces(3*budget.SmallBody))), http.StatusOK)
+		equal(t, "a body past the limit", send(io.MultiReader(spaces(3*budget.SmallBody+1))), http.StatusRequestEntityTooLarge)
+		equal(t, "bytes held at the end", reserved(s), 0)
 	})
 }
 
@@ -145,9 +151,9 @@ func TestJobsHoldTheirRepliesAndNotTheirPrompts(t *testing.T) {
 			equal(t, "the refusal", AsError(err).Kind, Busy)
 		}
 		for _, job := range jobs {
-			_ = job.Refuse(Errorf(Gone, "done"))
+			job.end(Errorf(Gone, "done"))
 		}
-		equal(t, "bytes held at the end", s.capacity.held.used.Load(), 0)
+		equal(t, "bytes held at the end", reserved(s), 0)
 	})
 }
 
@@ -169,7 +175,7 @@ func TestABacklogHasAnEnd(t *testing.T) {
 }
 
 func TestABodyThatStallsNamesItsLimit(t *testing.T) {
-	_, err := newService(t, nil).Receive(iotest.ErrReader(os.ErrDeadlineExceeded), 1, http.Header{}, "test")
+	err := newService(t, nil).Serve(Message{Body: iotest.ErrReader(os.ErrDeadlineExceeded), Size: 1}, Exchange{})
 	if err == nil || !strings.Contains(err.Error(), "--stall-timeout") {
 		t.Errorf("got %v", err)
 	}

@@ -24,7 +24,7 @@ func (j *Job) Wait(ctx context.Context) (Result, error) {
 		e.Elapsed = time.Since(j.Arrived)
 		result.Choices[e.Choice] = e.Delta
 		if !e.Final {
-			j.hold(e)
+			j.countUnsent(e)
 			return nil
 		}
 		return j.deliver(e, func(d Delta) error {
@@ -44,8 +44,8 @@ func (j *Job) Wait(ctx context.Context) (Result, error) {
 	return result, nil
 }
 
-// hold counts the tokens of a choice that will go out with the job's last event.
-func (j *Job) hold(e event) {
+// countUnsent counts the tokens of a choice that will go out with the job's last event.
+func (j *Job) countUnsent(e event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.clocks.tokens += e.To
@@ -74,7 +74,8 @@ func (c *consumer) run(ctx context.Context) error {
 	var events []event
 	for {
 		var err error
-		if events, err = c.job.next(ctx, events, c.direct.lend()); err != nil {
+		events, err = c.job.next(ctx, events, c.direct.lend())
+		if err != nil {
 			return err
 		}
 		if err := c.direct.reclaim(); err != nil {

@@ -14,17 +14,10 @@ import (
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
-// Refuse ends a job that the adapter will not send, in place of Stream, Each or Wait, and returns err.
-func (j *Job) Refuse(err error) error {
-	defer j.leave()
-	j.lane.cancel(j)
-	return j.call.Refuse(err)
-}
-
 // finish frees what the job still holds, books it, and returns err.
 // It runs before the end of the body is flushed, so a client that has its reply finds it counted.
 func (j *Job) finish(err error) error {
-	defer j.leave()
+	defer j.close()
 	entry := journal.Request{Faults: j.faults.Kinds()}
 	if err != nil {
 		j.lane.cancel(j)
@@ -41,20 +34,6 @@ func (j *Job) finish(err error) error {
 		j.logPerformance(s.log, entry.Timings)
 	}
 	return err
-}
-
-// abandon ends the job of a handler that has panicked.
-func (j *Job) abandon() {
-	if j != nil && !j.left.Load() {
-		_ = j.finish(Errorf(Internal, "The request's handler panicked."))
-	}
-}
-
-func (j *Job) leave() {
-	if j.left.CompareAndSwap(false, true) {
-		j.call.share.leave()
-		j.call.service.open.Add(-1)
-	}
 }
 
 func (j *Job) outcome(err error) metrics.Outcome {

@@ -2,6 +2,7 @@ package generate
 
 import (
 	"net/http"
+	"time"
 	"unsafe"
 )
 
@@ -29,7 +30,7 @@ func (c *Call) footprint() int {
 }
 
 // footprint estimates the memory that the newest choice holds until its request ends.
-func (b *builder) footprint() int64 {
+func (b *builder) footprint() int {
 	choice, sequence := &b.Choices[len(b.Choices)-1], &b.runs[len(b.Choices)-1].sequence
 	// The text is held once more while it is sent whole.
 	bytes := choiceBytes + wordBytes*(cap(choice.IDs)+cap(sequence.Blocks)) + 4*len(choice.Ends) + 2*len(choice.Text)
@@ -38,22 +39,43 @@ func (b *builder) footprint() int64 {
 	}
 	// Events wait for a reader that is slower than the rate, so there is room for those of one second.
 	waiting := min(min(len(choice.IDs), int(b.Job.Pacing.TPS))/max(int(b.eventSize), 1), longestBacklog/len(b.runs))
-	return int64(bytes + 2*waiting*int(unsafe.Sizeof(event{})))
+	return bytes + 2*waiting*int(unsafe.Sizeof(event{}))
 }
 
-// Hold counts memory that the adapter keeps for the call until it ends. After an error, Refuse the call.
-func (c *Call) Hold(bytes int) error { return c.share.hold(int64(bytes)) }
+// Reserve counts memory that the adapter keeps of the request until it ends.
+func (c *Call) Reserve(bytes int) error { return busy(c.account.Reserve(int64(bytes))) }
 
-// Hold is the Hold of a request whose body ReadBody has read.
-func Hold(r *http.Request, bytes int) error { return wireOf(r).call.Hold(bytes) }
+// Reserve counts memory that a handler keeps, until it returns, for a request whose body ReadBody has read.
+func Reserve(r *http.Request, bytes int) error { return busy(wireOf(r).account.Reserve(int64(bytes))) }
 
-// Hold is the call's Hold, and refuses the job, as Refuse does, if there is no room.
-func (j *Job) Hold(bytes int) error {
-	if err := j.call.Hold(bytes); err != nil {
-		return j.Refuse(err)
+// Extras is what a response holds beside the replies, which are counted already. Most responses have none.
+type Extras struct {
+	// Logprobs is how many log probabilities it lists.
+	Logprobs float64
+	// LogprobsStreamed says that they are written a token at a time, and so take no room.
+	LogprobsStreamed bool
+	// Bytes is all else, such as the parts of the request that it repeats.
+	Bytes int
+}
+
+// Reserve checks a response's extras against the limits, and counts their memory until the job ends.
+func (j *Job) Reserve(extras Extras) error {
+	if most := j.call.service.config.Load().MaxValues; extras.Logprobs > float64(most) {
+		return Errorf(Invalid, "The request asks for more than the limit of %d logprobs (--max-values).", most)
 	}
-	return nil
+	bytes := extras.Bytes
+	if !extras.LogprobsStreamed {
+		bytes += logprobBytes * int(extras.Logprobs)
+	}
+	return j.call.Reserve(bytes)
 }
 
-// HoldLogprobs is Hold for log probabilities that are written out all at once.
-func (j *Job) HoldLogprobs(count float64) error { return j.Hold(int(count) * logprobBytes) }
+// busy turns the budget's error, if there is one, into a refusal.
+func busy(full error) error {
+	if full == nil {
+		return nil
+	}
+	refusal := Errorf(Busy, "%v", full)
+	refusal.RetryAfter = time.Second
+	return refusal
+}

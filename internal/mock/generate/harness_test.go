@@ -37,16 +37,33 @@ func ask(tokens int) Request {
 	return Request{Streamed: true, Prompts: []Prompt{{Text: "Say something.", Reply: reply.Spec{MaxTokens: tokens}}}}
 }
 
-func start(s *Service, override string, req Request) (*Job, error) {
-	call, err := s.Receive(http.NoBody, 0, http.Header{timings.Header: {override}}, "test")
-	if err != nil {
-		return nil, err
+func message(override, body string) Message {
+	return Message{
+		Header: http.Header{timings.Header: {override}}, Body: strings.NewReader(body), Size: int64(len(body)),
+		Decode: func(c *Call) error {
+			c.BeginDecoding()
+			return nil
+		},
 	}
-	defer call.Close()
-	if err := call.Admit(); err != nil {
-		return nil, err
-	}
-	return call.Start(req)
+}
+
+// start leaves the job to the test, as Background leaves it to a goroutine.
+func start(s *Service, override string, req Request) (job *Job, err error) {
+	err = s.Serve(message(override, ""), Exchange{
+		API:       "test",
+		Translate: func(*Call) (Request, error) { return req, nil },
+		Respond: func(j *Job) error {
+			j.inBackground = true
+			job = j
+			return nil
+		},
+	})
+	return job, err
+}
+
+func reserved(s *Service) int64 {
+	held, pending := s.budget.Used()
+	return held + pending
 }
 
 func mustStart(t testing.TB, s *Service, override string, req Request) *Job {
@@ -104,14 +121,11 @@ func streamHandler(s *Service, options StreamOptions) http.Handler {
 		tokens, _ := strconv.Atoi(r.URL.Query().Get("tokens"))
 		padding, _ := strconv.Atoi(r.URL.Query().Get("padding"))
 		panicAt, _ := strconv.Atoi(r.URL.Query().Get("panic"))
-		call, err := s.Accept(r, "test")
-		var job *Job
-		if err == nil {
-			job, err = call.Start(ask(tokens))
-		}
-		if err == nil {
-			err = job.Stream(r, &numbered{padding: padding, panicAt: panicAt}, options)
-		}
+		err := s.Serve(HTTP(r), Exchange{
+			API:       "test",
+			Translate: func(*Call) (Request, error) { return ask(tokens), nil },
+			Respond:   func(job *Job) error { return job.Stream(r, &numbered{padding: padding, panicAt: panicAt}, options) },
+		})
 		if err != nil {
 			http.Error(w, err.Error(), AsError(err).Status)
 		}

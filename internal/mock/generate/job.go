@@ -12,7 +12,7 @@ import (
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
-// Job is an admitted or queued request. Call exactly one of Stream, Each and Wait on it.
+// Job is an admitted or queued request. Its replies are sent by one of Stream, Each and Wait.
 type Job struct {
 	ID string
 	// Model is the name that the client gave, or else the model's own.
@@ -30,7 +30,9 @@ type Job struct {
 	faults    fault.Plan
 	eventSize output.EventSize
 	wake      chan struct{}
-	left      atomic.Bool
+	// closed is set once the job has been booked, and has given back what it held.
+	closed       atomic.Bool
+	inBackground bool
 
 	// mu is taken by the pacer inside its loop, and by the consumer outside it.
 	mu         sync.Mutex
@@ -62,14 +64,6 @@ type run struct {
 type event struct {
 	Delta
 	planned time.Duration
-}
-
-// LimitLogprobs refuses the job, as Refuse does, if its response would list too many log probabilities.
-func (j *Job) LimitLogprobs(count float64) error {
-	if most := j.call.service.config.Load().MaxValues; count > float64(most) {
-		return j.Refuse(Errorf(Invalid, "The request asks for more than the limit of %d logprobs (--max-values).", most))
-	}
-	return nil
 }
 
 func (j *Job) admitted(r *run, cached int, planned, now time.Duration) {

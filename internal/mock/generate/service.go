@@ -1,5 +1,5 @@
 // Package generate is the one path from a request to paced tokens, which every API's adapter takes:
-// Accept a call, Start its job, and then Stream it, take Each of its events, or Wait for the whole.
+// it gives Serve one function that translates the request, and one that sends the replies of the job.
 package generate
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/inferpace/inferpace/internal/mock/budget"
 	"github.com/inferpace/inferpace/internal/mock/engine"
 	"github.com/inferpace/inferpace/internal/mock/fault"
 	"github.com/inferpace/inferpace/internal/mock/journal"
@@ -37,7 +38,7 @@ type Service struct {
 
 	// requests numbers the jobs, so that the nth draws the same jitter in every run of a seed.
 	requests atomic.Uint64
-	capacity *capacity
+	budget   *budget.Budget
 	readyAt  time.Time
 	draining atomic.Bool
 	open     atomic.Int64
@@ -58,8 +59,8 @@ func New(ctx context.Context, cfg config.Config, log *slog.Logger) (*Service, er
 	}
 	s := &Service{
 		log: log, tokenizer: tok, registry: prometheus.NewRegistry(), history: journal.New(),
-		capacity: newCapacity(cfg.Limits),
-		readyAt:  time.Now().Add(cfg.StartupDelay),
+		budget:  budget.New(cfg.MaxHeldBytes, cfg.MaxPendingBytes),
+		readyAt: time.Now().Add(cfg.StartupDelay),
 	}
 	s.closed, s.stop = context.WithCancel(context.Background())
 	s.metrics = metrics.NewServer(s.registry)

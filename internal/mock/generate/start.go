@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/mock/budget"
 	"github.com/inferpace/inferpace/internal/mock/engine"
 	"github.com/inferpace/inferpace/internal/mock/fault"
 	"github.com/inferpace/inferpace/internal/mock/reply"
@@ -15,24 +16,24 @@ import (
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
-// Start checks a request, writes its replies and submits them to their model's engine.
-func (c *Call) Start(req Request) (*Job, error) {
+// start checks a request, writes its replies and submits them to their model's engine.
+func (c *Call) start(req Request) error {
 	c.Body, c.model = nil, req.Model
 	j, err := c.prepare(req)
-	if err == nil {
-		if j.faults = c.chooseFaults(); j.faults.Refusal != nil {
-			err = injected(j.faults.Refusal)
-		} else {
-			err = j.lane.submit(j)
-		}
-	}
 	if err != nil {
-		return nil, c.Refuse(err)
+		return err
+	}
+	j.faults = c.chooseFaults()
+	if j.faults.Refusal != nil {
+		return injected(j.faults.Refusal)
+	}
+	if err := j.lane.submit(j); err != nil {
+		return err
 	}
 	c.job, c.model = j, j.Model
-	c.share.users.Add(1)
+	c.account.AddOwner()
 	c.service.open.Add(1)
-	return j, nil
+	return nil
 }
 
 func (c *Call) chooseFaults() fault.Plan {
@@ -61,19 +62,22 @@ type builder struct {
 }
 
 func (c *Call) prepare(req Request) (*Job, error) {
-	defer c.share.release()
+	defer c.account.EndDecoding()
 	s, cfg := c.service, c.service.config.Load()
 	req.N = max(req.N, 1)
 	req.Pacing = c.overrides.over(req.Pacing)
-	l, err := s.lane(req.Model)
-	if err = cmp.Or(req.check(cfg.Limits), err); err != nil {
+	if err := req.check(cfg.Limits); err != nil {
 		return nil, err
 	}
-	if err := c.Hold(c.footprint()); err != nil {
+	l, err := s.lane(req.Model)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Reserve(c.footprint()); err != nil {
 		return nil, err
 	}
 	if req.heavy() {
-		c.share.takeTurn()
+		c.account.TakeTurn()
 	}
 	choices := len(req.Prompts) * req.N
 	b := &builder{
@@ -93,7 +97,7 @@ func (c *Call) prepare(req Request) (*Job, error) {
 	}
 	if c.overrides.Events {
 		b.clocks.eventsMS = make([]float64, 0, b.outputTokens)
-		return b.Job, c.Hold(wordBytes * b.outputTokens)
+		return b.Job, c.Reserve(wordBytes * b.outputTokens)
 	}
 	return b.Job, nil
 }
@@ -172,12 +176,13 @@ func (b *builder) addPrompt(index int) error {
 			return Errorf(Invalid, "%v", err)
 		}
 		b.outputTokens += len(answer.IDs)
-		if b.tokens += len(answer.IDs); b.tokens > b.limits.MaxRequestTokens {
+		b.tokens += len(answer.IDs)
+		if b.tokens > b.limits.MaxRequestTokens {
 			return Errorf(Invalid, "The prompts and replies of all choices exceed the limit of %d tokens (--max-request-tokens).",
 				b.limits.MaxRequestTokens)
 		}
 		b.addChoice(Choice{Reply: answer, Prompt: index, PromptTokens: length}, ids)
-		if err := b.call.share.hold(b.footprint()); err != nil {
+		if err := b.call.Reserve(b.footprint()); err != nil {
 			return err
 		}
 	}
@@ -187,7 +192,7 @@ func (b *builder) addPrompt(index int) error {
 // encode stops soon after a huge text has overflowed the context, so that it is refused quickly.
 // Any other text is counted in full, since the refusal gives its length.
 func (b *builder) encode(text string) []int {
-	for size := max(8*b.model.MaxModelLen, smallBody); size < len(text); size *= 2 {
+	for size := max(8*b.model.MaxModelLen, budget.SmallBody); size < len(text); size *= 2 {
 		if ids := b.service.tokenizer.Encode(strings.ToValidUTF8(text[:size], "")); len(ids) > b.model.MaxModelLen+8 {
 			return ids
 		}

@@ -22,9 +22,13 @@ type StreamOptions struct {
 // only while nothing has been written; later ones go to the encoder's Fail.
 func (j *Job) Stream(r *http.Request, encoder Encoder, options StreamOptions) error {
 	s := &stream{wire: wireOf(r), encoder: encoder, preamble: options.Preamble}
+	if s.wire.Header().Get("Content-Type") == "" {
+		s.wire.Header().Set("Content-Type", EventStream)
+	}
 	s.send = j.faults.Wrap(s.wire.send)
 	c := consumer{job: j, ownBytes: true, take: func(e event) error { return j.deliver(e, s.event) }}
-	if s.socket = s.wire.socket(r); s.socket != nil && j.faults.Harmless() {
+	s.socket = s.wire.socket(r)
+	if s.socket != nil && j.faults.Harmless() {
 		c.direct = s
 	}
 
@@ -36,7 +40,8 @@ func (j *Job) Stream(r *http.Request, encoder Encoder, options StreamOptions) er
 	if err == nil {
 		err = c.run(r.Context())
 	}
-	failure, worded := errors.AsType[*Error](j.finish(s.wire.note(err)))
+	err = j.finish(s.wire.note(err))
+	failure, worded := errors.AsType[*Error](err)
 	switch {
 	case !worded:
 	case !s.begun:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/clock/pacer"
 	"github.com/inferpace/inferpace/internal/clock/stamp"
+	"github.com/inferpace/inferpace/internal/mock/budget"
 	"github.com/inferpace/inferpace/internal/mock/fault"
 )
 
@@ -38,9 +39,8 @@ type wire struct {
 	// spoiled, if set, takes a whole reply in place of the ResponseWriter.
 	spoiled fault.Sink
 	reset   bool
-	// call is set once the body is being read, and returned when the handler did not panic.
-	call     *Call
-	returned bool
+	// account is set once the body is being read, and stays open until the response has been written.
+	account *budget.Account
 }
 
 // Wrap gives each of next's responses a wire, and each request's body a deadline, whether or not its route reads it.
@@ -54,7 +54,6 @@ func (s *Service) Wrap(next http.Handler) http.Handler {
 		}
 		defer out.end(r)
 		next.ServeHTTP(out, r.WithContext(context.WithValue(r.Context(), wireKey{}, out)))
-		out.returned = true
 	})
 }
 
@@ -64,11 +63,9 @@ func wireOf(r *http.Request) *wire {
 }
 
 func (w *wire) end(r *http.Request) {
-	if w.call != nil {
-		if !w.returned {
-			w.call.job.abandon()
-		}
-		w.call.Close()
+	if w.account != nil {
+		w.account.EndDecoding()
+		w.account.Close()
 	}
 	ownsConn := w.link != nil && r.ProtoMajor == 1
 	if w.reset {
@@ -107,11 +104,11 @@ func (w *wire) socket(r *http.Request) *pacer.Socket {
 func (w *wire) spoil(faults *fault.Plan) { w.spoiled = faults.Wrap(w.send) }
 
 func (w *wire) Write(data []byte) (int, error) {
-	if w.call != nil {
+	if w.account != nil {
 		// A write can block, so it holds no turn. It is too late to refuse the response, but it counts against later calls.
-		w.call.share.release()
-		_ = w.call.Hold(len(data))
-		defer w.call.Hold(-len(data)) //nolint:errcheck // less always fits
+		w.account.EndDecoding()
+		_ = w.account.Reserve(int64(len(data)))
+		defer w.account.Release(int64(len(data)))
 	}
 	send := w.spoiled
 	if send == nil {
@@ -143,7 +140,8 @@ func (w *wire) send(p fault.Piece) error {
 			}
 			return nil
 		})
-		if data = data[n:]; err != nil || len(data) == 0 {
+		data = data[n:]
+		if err != nil || len(data) == 0 {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/spec/bound"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -56,7 +57,8 @@ func deliveryOf(header http.Header) delivery {
 func parseRequest(body []byte, idInPath string, known map[string]field, settings config.Cog) (req request, err error) {
 	parsed := gjson.ParseBytes(body)
 	id := parsed.Get("id")
-	switch req.id = cmp.Or(idInPath, id.Str); {
+	req.id = cmp.Or(idInPath, id.Str)
+	switch {
 	case len(body) > 0 && (!gjson.ValidBytes(body) || !parsed.IsObject()):
 		return req, invalid("", "the body must be a JSON object")
 	case id.Type != gjson.Null && id.Type != gjson.String, len(req.id) > bound.NameBytes:
@@ -64,7 +66,8 @@ func parseRequest(body []byte, idInPath string, known map[string]field, settings
 	case id.Str != "" && id.Str != req.id:
 		return req, invalid("id", "prediction ID must match the ID supplied in the URL")
 	}
-	if req.inputs, err = parseInputs(parsed.Get("input"), known); err != nil {
+	req.inputs, err = parseInputs(parsed.Get("input"), known)
+	if err != nil {
 		return req, err
 	}
 	req.webhook, err = parseWebhook(parsed, settings.WebhookHosts)
@@ -84,93 +87,127 @@ func (a *api) freeSlots() int {
 	return models[0].MaxNumSeqs
 }
 
+// errRepeated refuses a job to a request whose id is that of a running prediction. The client is shown that one.
+var errRepeated = errors.New("a prediction with this id is running")
+
+// exchange is one request to /predictions.
+type exchange struct {
+	*api
+	c    echo.Context
+	mode delivery
+
+	// These are set once the request has a slot.
+	prediction *prediction
+	ctx        context.Context
+	webhook    *webhook
+	// prompt is the formatted one, which the logs repeat.
+	prompt string
+	// earlier is set instead if its id was taken.
+	earlier *prediction
+	// attended says that the prediction is known to its client, and gives back its own place in the background.
+	attended bool
+}
+
 func (a *api) predict(c echo.Context) error {
-	r, cfg := c.Request(), a.svc.Config()
-	call, err := a.svc.Accept(r, "cog")
-	if err != nil {
+	x := &exchange{api: a, c: c, mode: deliveryOf(c.Request().Header)}
+	defer x.dropUnattended()
+	err := a.svc.Serve(generate.HTTP(c.Request()), generate.Exchange{API: apis.Cog, Translate: x.translate, Respond: x.respond})
+	switch {
+	case err == nil || x.attended:
+		return err
+	case errors.Is(err, errRepeated):
+		return a.show(c, x.earlier, x.mode, http.StatusAccepted)
+	case raised(err) == nil:
+		x.dropUnattended() // before the client can try again
 		return refuse(c, err)
 	}
+	x.prediction.finish(generate.Delta{}, raised(err))
+	x.attend()
+	if x.mode == asynchronous {
+		return a.show(c, x.prediction, x.mode, http.StatusAccepted)
+	}
+	return a.show(c, x.prediction, x.mode, http.StatusOK)
+}
+
+func (x *exchange) translate(call *generate.Call) (generate.Request, error) {
+	cfg := x.svc.Config()
 	// A prediction keeps its inputs both as sent and decoded, and repeats them in its response.
-	if err := call.Hold(2 * len(call.Body)); err != nil {
-		return refuse(c, call.Refuse(err))
+	if err := call.Reserve(2 * len(call.Body)); err != nil {
+		return generate.Request{}, err
 	}
-	req, err := parseRequest(call.Body, pathID(c), a.fields, cfg.Cog)
+	req, err := parseRequest(call.Body, pathID(x.c), x.fields, cfg.Cog)
 	if err != nil {
-		return refuse(c, call.Refuse(err))
+		return generate.Request{}, err
 	}
-	mode, lifetime := deliveryOf(r.Header), r.Context()
-	if mode == asynchronous {
-		lifetime = a.svc.Closed()
+	if err := x.takeSlot(call, req, cfg); err != nil {
+		return generate.Request{}, err
+	}
+	asked, err := req.inputs.generation(cfg.MaxBodyBytes)
+	if err != nil {
+		return generate.Request{}, err
+	}
+	asked.Streamed = x.mode != blocking
+	x.prompt = asked.Prompts[0].Text
+	return asked, call.Reserve(len(x.prompt))
+}
+
+func (x *exchange) takeSlot(call *generate.Call, req request, cfg config.Config) error {
+	lifetime := x.c.Request().Context()
+	if x.mode == asynchronous {
+		lifetime = x.svc.Closed()
 	}
 	ctx, cancel := context.WithCancel(lifetime)
 	p := newPrediction(req, call.Arrived, cancel)
 	p.logsPerformance = cfg.LogPerformanceMetrics || req.inputs.logsPerformance()
-	if mode == asynchronous || req.webhook != nil {
+	if x.mode == asynchronous || req.webhook != nil {
 		p.backgroundBytes = int64(len(call.Body)) + 1
 	}
-	if earlier, err := a.running.add(p, a.freeSlots(), cfg); err != nil {
-		cancel()
-		return refuse(c, call.Refuse(err))
-	} else if earlier != nil {
-		cancel()
-		_ = call.Refuse(errors.New("a prediction with this id is running")) // It starts no job.
-		return a.show(c, earlier, mode, http.StatusAccepted)
-	}
-
-	job, err := a.start(call, p, mode, cfg)
-	if err != nil {
-		p.finish(generate.Delta{}, cmp.Or(raised(err), err))
-		if raised(err) == nil {
-			a.running.leaveBackground(p)
-			return refuse(c, err)
-		}
-	}
-	if p.backgroundBytes > 0 {
-		go a.attend(p, req.webhook)
-	}
-	return a.run(ctx, c, p, job, mode)
-}
-
-func (a *api) start(call *generate.Call, p *prediction, mode delivery, cfg config.Config) (*generate.Job, error) {
-	asked, err := p.inputs.generation(cfg.MaxBodyBytes)
-	if err == nil {
-		err = call.Hold(len(asked.Prompts[0].Text)) // for the logs
+	earlier, err := x.running.add(p, x.freeSlots(), cfg)
+	if earlier != nil {
+		x.earlier, err = earlier, errRepeated
 	}
 	if err != nil {
-		return nil, call.Refuse(err)
+		cancel()
+		return err
 	}
-	asked.Streamed = mode != blocking
-	job, err := call.Start(asked)
-	if err == nil {
-		p.begin(job, asked.Prompts[0].Text)
-	}
-	return job, err
+	x.prediction, x.ctx, x.webhook = p, ctx, req.webhook
+	return nil
 }
 
-// run takes the job, which is nil if the predictor has already failed, to its end.
-func (a *api) run(ctx context.Context, c echo.Context, p *prediction, job *generate.Job, mode delivery) error {
-	switch {
-	case job == nil && mode == asynchronous:
-		return a.show(c, p, mode, http.StatusAccepted)
-	case job == nil:
-	case mode == streaming:
-		setStreamHeaders(c)
-		defer p.finish(generate.Delta{}, context.Canceled) // if the client left
-		enc := newEncoder(p)
-		return job.Stream(c.Request().WithContext(ctx), enc, generate.StreamOptions{Preamble: enc.start})
-	case mode == asynchronous:
+// dropUnattended frees the slot of a prediction that was refused after it had taken one, or whose handler panicked.
+func (x *exchange) dropUnattended() {
+	if x.prediction == nil || x.attended {
+		return
+	}
+	x.prediction.finish(generate.Delta{}, errors.New("the prediction was refused"))
+	x.running.leaveBackground(x.prediction)
+	x.prediction = nil
+}
+
+func (x *exchange) respond(job *generate.Job) error {
+	p := x.prediction
+	p.begin(job, x.prompt)
+	x.attend()
+	if x.mode == asynchronous {
 		accepted := p.view(p.snapshot())
-		go p.runInBackground(ctx, job)
-		return c.JSONBlob(http.StatusAccepted, accepted.encode())
-	default:
-		if result, err := job.Wait(ctx); err != nil {
-			p.finish(generate.Delta{}, err)
-		} else {
-			p.cut(job.Pacing)
-			p.finish(result.Choices[0], nil)
-		}
+		ctx := x.ctx
+		job.Background(func() { p.runInBackground(ctx, job) })
+		return x.c.JSONBlob(http.StatusAccepted, accepted.encode())
 	}
-	return a.show(c, p, mode, http.StatusOK)
+	defer p.finish(generate.Delta{}, context.Canceled) // if the client left
+	if x.mode == streaming {
+		setStreamHeaders(x.c)
+		enc := newEncoder(p)
+		return job.Stream(x.c.Request().WithContext(x.ctx), enc, generate.StreamOptions{Preamble: enc.start})
+	}
+	result, err := job.Wait(x.ctx)
+	if err != nil {
+		p.finish(generate.Delta{}, err)
+	} else {
+		p.cut(job.Pacing)
+		p.finish(result.Choices[0], nil)
+	}
+	return x.show(x.c, p, x.mode, http.StatusOK)
 }
 
 // show answers with a prediction that this request does not drive.
@@ -183,11 +220,18 @@ func (a *api) show(c echo.Context, p *prediction, mode delivery, status int) err
 	return c.JSONBlob(status, p.view(p.snapshot()).encode())
 }
 
-// attend keeps a prediction's place in the background until it has ended and its webhook knows.
-func (a *api) attend(p *prediction, hook *webhook) {
-	defer a.running.leaveBackground(p)
-	if hook != nil {
-		hook.report(a.svc.Closed(), a.webhooks, p, a.svc.Log())
+// attend keeps a prediction's place in the background, if it has one, until it has ended and its webhook knows.
+func (x *exchange) attend() {
+	x.attended = true
+	a, p, hook := x.api, x.prediction, x.webhook
+	if p.backgroundBytes == 0 {
+		return
 	}
-	p.await(a.svc.Closed(), state.ended)
+	go func() {
+		defer a.running.leaveBackground(p)
+		if hook != nil {
+			hook.report(a.svc.Closed(), a.webhooks, p, a.svc.Log())
+		}
+		p.await(a.svc.Closed(), state.ended)
+	}()
 }

@@ -80,6 +80,7 @@ func (p *prediction) cut(pacing generate.Pacing) {
 }
 
 func (p *prediction) runInBackground(ctx context.Context, job *generate.Job) {
+	defer p.finish(generate.Delta{}, generate.ErrPanicked) // frees the slot, unless it has finished below
 	var last generate.Delta
 	err := job.Each(ctx, func(d generate.Delta) error {
 		p.yield(d.To)

@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/openai"
 )
 
@@ -31,16 +32,14 @@ type chatRequest struct {
 
 func (a *api) chat(c echo.Context) error {
 	var request chatRequest
-	job, err := a.start(c, "openai-chat", &request)
-	if err != nil {
-		return err
-	}
-	out := a.newCompletion(job, request.replyFields)
-	out.chat, out.namedTool, out.functionCall = true, request.namesTool(), len(request.Functions) > 0
-	out.prefill = request.prefill()
-	out.logprobs, out.alternatives = request.Logprobs, request.TopLogprobs
-	out.promptRivals = request.PromptLogprobs
-	return out.send(c)
+	return a.serve(c, apis.Chat, &request, func(job *generate.Job) error {
+		out := a.newCompletion(job, request.replyFields)
+		out.chat, out.namedTool, out.functionCall = true, request.namesTool(), len(request.Functions) > 0
+		out.prefill = request.prefill()
+		out.logprobs, out.alternatives = request.Logprobs, request.TopLogprobs
+		out.promptRivals = request.PromptLogprobs
+		return out.send(c)
+	})
 }
 
 // prefill is what vLLM's echo puts before the reply: the last message, if that is the assistant's.

@@ -60,7 +60,7 @@ func (a *api) newCompletion(job *generate.Job, p replyFields) *completion {
 }
 
 func (c *completion) send(ctx echo.Context) error {
-	if err := c.claimRoom(); err != nil {
+	if err := c.job.Reserve(c.extras()); err != nil {
 		return err
 	}
 	c.prepare()
@@ -74,23 +74,15 @@ func (c *completion) send(ctx echo.Context) error {
 	return ctx.Blob(http.StatusOK, echo.MIMEApplicationJSON, c.whole(result))
 }
 
-// claimRoom refuses the job if there is no room for what its response adds to the replies.
-func (c *completion) claimRoom() error {
-	logprobs := c.countLogprobs()
-	if err := c.job.LimitLogprobs(logprobs); err != nil {
-		return err
-	}
-	if !c.params.Stream || c.echo || c.job.Pacing.OutputMethod != config.OutputYield {
-		if err := c.job.HoldLogprobs(logprobs); err != nil {
-			return err
-		}
-	}
+// extras is what the response adds to the replies.
+func (c *completion) extras() generate.Extras {
 	const echoedTokenBytes = 16
 	repeated := 0
 	for i := range c.job.Choices {
 		repeated += 2*len(c.prefill) + echoedTokenBytes*len(c.job.Choices[i].PromptIDs)
 	}
-	return c.job.Hold(repeated)
+	tokenByToken := c.params.Stream && !c.echo && c.job.Pacing.OutputMethod == config.OutputYield
+	return generate.Extras{Logprobs: c.countLogprobs(), LogprobsStreamed: tokenByToken, Bytes: repeated}
 }
 
 // prepare does ahead of time all that would be slow, or would allocate, on the pacer.

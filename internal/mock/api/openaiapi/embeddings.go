@@ -12,6 +12,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/mock/reply"
 	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/openai"
 )
@@ -31,10 +32,10 @@ type embeddingsRequest struct {
 // embed takes as long as a reply of one token, and so queues and fails like any other request.
 func (a *api) embed(c echo.Context) error {
 	var request embeddingsRequest
-	job, err := a.start(c, "openai-embeddings", &request)
-	if err != nil {
-		return err
-	}
+	return a.serve(c, apis.Embeddings, &request, func(job *generate.Job) error { return a.sendEmbeddings(c, job, &request) })
+}
+
+func (a *api) sendEmbeddings(c echo.Context, job *generate.Job, request *embeddingsRequest) error {
 	result, err := job.Wait(c.Request().Context())
 	if err != nil {
 		return err

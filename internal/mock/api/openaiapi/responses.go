@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/openai"
 )
@@ -68,13 +69,13 @@ func (items *inputItems) UnmarshalJSON(data []byte) error {
 
 func (a *api) respond(c echo.Context) error {
 	var request responsesRequest
-	job, err := a.start(c, "openai-responses", &request)
-	if err != nil {
-		return err
-	}
-	out := newResponse(job, a.dialect, &request)
+	return a.serve(c, apis.Responses, &request, func(job *generate.Job) error { return a.sendResponse(c, job, &request) })
+}
+
+func (a *api) sendResponse(c echo.Context, job *generate.Job, request *responsesRequest) error {
+	out := newResponse(job, a.dialect, request)
 	// The head repeats parts of the request, and is held again by the buffer and by each of the first two events.
-	if err := job.Hold(4 * len(out.head)); err != nil {
+	if err := job.Reserve(generate.Extras{Bytes: 4 * len(out.head)}); err != nil {
 		return err
 	}
 	if request.Stream {

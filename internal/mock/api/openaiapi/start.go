@@ -30,19 +30,15 @@ type promptFields struct {
 
 func (f promptFields) common() promptFields { return f }
 
-// start decodes the call's body into body, and admits the job that it asks for. name is the route's in logs.
-func (a *api) start(c echo.Context, name string, body jobRequest) (*generate.Job, error) {
-	call, err := a.svc.Accept(c.Request(), name)
-	if err != nil {
-		return nil, err
+// serve decodes a request into body, and has respond answer the job that it asks for.
+func (a *api) serve(c echo.Context, name string, body jobRequest, respond func(*generate.Job) error) error {
+	translate := func(call *generate.Call) (generate.Request, error) {
+		request, err := a.read(call.Body, body)
+		call.SuggestID(body.common().RequestID)
+		c.Response().Header().Set(echo.HeaderXRequestID, call.ID)
+		return request, err
 	}
-	request, err := a.read(call.Body, body)
-	call.SuggestID(body.common().RequestID)
-	c.Response().Header().Set(echo.HeaderXRequestID, call.ID)
-	if err != nil {
-		return nil, call.Refuse(err)
-	}
-	return call.Start(request)
+	return a.svc.Serve(generate.HTTP(c.Request()), generate.Exchange{API: name, Translate: translate, Respond: respond})
 }
 
 func (a *api) read(data []byte, body jobRequest) (generate.Request, error) {
@@ -92,6 +88,5 @@ func (a *api) truncate(prompt *generate.Prompt, modelName string, f promptFields
 
 // stream sends the headers at once, before any queueing, as vLLM does.
 func stream(c echo.Context, job *generate.Job, encoder generate.Encoder, preamble func(*generate.Frames)) error {
-	c.Response().Header().Set(echo.HeaderContentType, generate.EventStream)
 	return job.Stream(c.Request(), encoder, generate.StreamOptions{Preamble: preamble})
 }

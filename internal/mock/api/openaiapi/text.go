@@ -6,6 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 )
 
 // defaultTextLimit is max_tokens on /v1/completions, at OpenAI and at vLLM.
@@ -23,15 +24,13 @@ type textRequest struct {
 
 func (a *api) complete(c echo.Context) error {
 	var request textRequest
-	job, err := a.start(c, "openai-completions", &request)
-	if err != nil {
-		return err
-	}
-	out := a.newCompletion(job, request.replyFields)
-	out.echo, out.promptOnly = request.Echo, request.promptOnly()
-	out.logprobs, out.alternatives = request.Logprobs != nil, valueOr(request.Logprobs, 0)
-	out.promptRivals = request.PromptLogprobs
-	return out.send(c)
+	return a.serve(c, apis.Completions, &request, func(job *generate.Job) error {
+		out := a.newCompletion(job, request.replyFields)
+		out.echo, out.promptOnly = request.Echo, request.promptOnly()
+		out.logprobs, out.alternatives = request.Logprobs != nil, valueOr(request.Logprobs, 0)
+		out.promptRivals = request.PromptLogprobs
+		return out.send(c)
+	})
 }
 
 // promptOnly is how evaluation harnesses score a prompt. As on vLLM, one token is made and not shown.

@@ -55,7 +55,7 @@ func (a *api) tokenize(c echo.Context) error {
 	}
 	ids := a.svc.Tokenizer().Encode(text)
 	const tokenBytes = 16 // as JSON
-	if err := generate.Hold(c.Request(), len(text)+tokenBytes*len(ids)); err != nil {
+	if err := generate.Reserve(c.Request(), len(text)+tokenBytes*len(ids)); err != nil {
 		return err
 	}
 	var out jsonbuf.Buffer
@@ -89,7 +89,7 @@ func (a *api) detokenize(c echo.Context) error {
 	if size > most {
 		return invalid("tokens", "The text would have %d bytes, and the limit is %d (--max-body-bytes).", size, most)
 	}
-	if err := cmp.Or(a.checkVocabulary("tokens", request.Tokens), generate.Hold(c.Request(), 2*size)); err != nil {
+	if err := cmp.Or(a.checkVocabulary("tokens", request.Tokens), generate.Reserve(c.Request(), 2*size)); err != nil {
 		return err
 	}
 	out := jsonbuf.New(size + len(`{"prompt":""}`))

@@ -24,24 +24,26 @@ func newAPI(t testing.TB) *api {
 }
 
 // encoderFor is nil for a body that is refused.
-func (a *api) encoderFor(t *testing.T, body string) *encoder {
-	call, _ := a.svc.Receive(http.NoBody, 0, http.Header{}, "sglang")
-	defer call.Close()
+func (a *api) encoderFor(body string) (enc *encoder) {
 	req, err := parseRequest([]byte(body), a.svc.Config().Limits)
 	if err != nil {
 		return nil
 	}
-	enc, err := a.start(call, req)
-	if err == nil {
-		t.Cleanup(func() { _ = enc.job.Refuse(generate.Errorf(generate.Gone, "done")) })
-	}
+	empty := generate.Message{Body: http.NoBody, Decode: func(*generate.Call) error { return nil }}
+	_ = a.svc.Serve(empty, generate.Exchange{
+		Translate: func(*generate.Call) (generate.Request, error) { return req.generation() },
+		Respond: func(job *generate.Job) error {
+			enc, err = a.encoderOf(job, req)
+			return err
+		},
+	})
 	return enc
 }
 
 func TestATokenAllocatesNothing(t *testing.T) {
 	a := newAPI(t)
 	allocations := alloctest.Count(t, func() func() {
-		enc := a.encoderFor(t, `{"text":["a"],"stream":true,"return_logprob":true,"top_logprobs_num":2}`)
+		enc := a.encoderFor(`{"text":["a"],"stream":true,"return_logprob":true,"top_logprobs_num":2}`)
 		var out generate.Frames
 		out.Data(make([]byte, cap(enc.Bytes)))
 		return func() {
@@ -62,7 +64,7 @@ func FuzzRequest(f *testing.F) {
 	f.Add(`{"text":"","return_logprob":true,"input_embeds":[[]]}`)
 	a := newAPI(f)
 	f.Fuzz(func(t *testing.T, body string) {
-		enc := a.encoderFor(t, body)
+		enc := a.encoderFor(body)
 		if enc == nil {
 			return
 		}

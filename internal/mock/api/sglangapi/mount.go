@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 )
 
 type api struct {
@@ -37,64 +38,63 @@ func (a *api) guard(next echo.HandlerFunc) echo.HandlerFunc {
 }
 
 func (a *api) generate(c echo.Context) error {
-	r := c.Request()
-	call, err := a.svc.Accept(r, "sglang")
-	if err != nil {
-		return refuse(c, err)
-	}
-	req, err := parseRequest(call.Body, a.svc.Config().Limits)
-	if err != nil {
-		return refuse(c, call.Refuse(err))
-	}
-	if !req.RID.isList {
-		call.SuggestID(req.RID.of(0))
-	}
-	enc, err := a.start(call, req)
+	var (
+		req *request
+		// streamID is set once the request is known to ask for a stream.
+		streamID string
+	)
+	err := a.svc.Serve(generate.HTTP(c.Request()), generate.Exchange{
+		API: apis.SGLang,
+		Translate: func(call *generate.Call) (generate.Request, error) {
+			var err error
+			req, err = parseRequest(call.Body, a.svc.Config().Limits)
+			if err != nil {
+				return generate.Request{}, err
+			}
+			if !req.RID.isList {
+				call.SuggestID(req.RID.of(0))
+			}
+			if req.Stream {
+				streamID = call.ID
+			}
+			return req.generation()
+		},
+		Respond: func(job *generate.Job) error { return a.respond(c, job, req) },
+	})
 	switch {
-	case err != nil && req.Stream:
-		return refuseStream(c, call.ID, err)
-	case err != nil:
-		return refuse(c, err)
-	case req.Stream:
-		c.Response().Header().Set(echo.HeaderContentType, generate.EventStream)
-		return enc.job.Stream(r, enc, generate.StreamOptions{})
+	case err == nil || c.Response().Committed:
+		return err
+	case streamID != "":
+		return refuseStream(c, streamID, err)
 	}
-	result, err := enc.job.Wait(r.Context())
+	return refuse(c, err)
+}
+
+func (a *api) respond(c echo.Context, job *generate.Job, req *request) error {
+	enc, err := a.encoderOf(job, req)
 	if err != nil {
-		return refuse(c, err)
+		return err
+	}
+	if req.Stream {
+		return job.Stream(c.Request(), enc, generate.StreamOptions{})
+	}
+	result, err := job.Wait(c.Request().Context())
+	if err != nil {
+		return err
 	}
 	return c.JSONBlob(http.StatusOK, enc.whole(result))
 }
 
-func (a *api) start(call *generate.Call, req *request) (*encoder, error) {
-	asked, err := req.generation()
-	if err != nil {
-		return nil, call.Refuse(err)
-	}
-	job, err := call.Start(asked)
-	if err == nil {
-		err = claimRoom(job, req)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return newEncoder(job, req, a.svc.Tokenizer(), a.svc.Config().SGLang), nil
-}
-
-// claimRoom refuses the job if there is no room for its encoder.
-func claimRoom(job *generate.Job, req *request) error {
-	logprobs := req.countLogprobs(job.Choices)
-	if err := job.LimitLogprobs(logprobs); err != nil {
-		return err
-	}
-	if err := job.HoldLogprobs(logprobs); err != nil {
-		return err
-	}
+// encoderOf reserves an encoder's memory, and then makes it.
+func (a *api) encoderOf(job *generate.Job, req *request) (*encoder, error) {
 	// Each token's text and id are held in its columns, in the buffer, and in the frames.
 	const copies, idBytes = 3, 9
 	size := 0
 	for _, c := range job.Choices {
 		size += len(req.RID.of(c.Prompt)) + len(c.Text) + idBytes*len(c.IDs)
 	}
-	return job.Hold(copies * size)
+	if err := job.Reserve(generate.Extras{Logprobs: req.countLogprobs(job.Choices), Bytes: copies * size}); err != nil {
+		return nil, err
+	}
+	return newEncoder(job, req, a.svc.Tokenizer(), a.svc.Config().SGLang), nil
 }

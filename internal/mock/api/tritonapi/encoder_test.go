@@ -1,7 +1,6 @@
 package tritonapi
 
 import (
-	"context"
 	"log/slog"
 	"net/http"
 	"testing"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/alloctest"
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/kserve"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -34,13 +34,13 @@ func encodeToken(tb testing.TB, name, more string) func() {
 	must(err)
 	request, err := kserve.ParseGenerate([]byte(`{"text_input":"a","max_tokens":200,"stream":true`+more+`}`), m.config)
 	must(err)
-	call, err := svc.Receive(http.NoBody, 0, http.Header{}, "triton")
-	must(err)
-	in, err := a.start(call, m, request)
-	must(err)
-	ended, stop := context.WithCancel(tb.Context())
-	stop()
-	_, _ = in.job.Wait(ended)
+	var in *inference
+	empty := generate.Message{Body: http.NoBody, Decode: func(*generate.Call) error { return nil }}
+	parse := func(*generate.Call) (*model, *kserve.InferRequest, error) { return m, request, nil }
+	must(a.run(empty, apis.Triton, parse, func(started *inference) error {
+		in = started
+		return nil
+	}))
 
 	encoder, frames, token := newEncoder(in, false), &generate.Frames{}, 0
 	frames.Data(make([]byte, 1<<16))

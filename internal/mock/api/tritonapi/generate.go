@@ -6,36 +6,43 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/kserve"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
 const notOneReply = "generate expects model to produce exactly 1 response, use generate stream for model that generates various number of responses"
 
-func (a *API) startGenerate(c echo.Context, call *generate.Call, m *model) (*inference, error) {
-	if encoding := c.Request().Header.Get(echo.HeaderContentEncoding); encoding == "gzip" || encoding == "deflate" {
-		return nil, call.Refuse(withStatus(http.StatusBadRequest, "Unsupported content-encoding, only 'identity' is supported."))
+// runGenerate serves a request of either generate route.
+func (a *API) runGenerate(c echo.Context, name, version string, respond func(*inference) error) error {
+	parse := func(call *generate.Call) (*model, *kserve.InferRequest, error) {
+		m, err := a.find(name, version)
+		if err != nil {
+			return nil, nil, err
+		}
+		if encoding := c.Request().Header.Get(echo.HeaderContentEncoding); encoding == "gzip" || encoding == "deflate" {
+			return nil, nil, withStatus(http.StatusBadRequest, "Unsupported content-encoding, only 'identity' is supported.")
+		}
+		request, err := kserve.ParseGenerate(call.Body, m.config, timings.Key)
+		if err != nil {
+			return m, nil, badRequest(err)
+		}
+		return m, request, nil
 	}
-	request, err := kserve.ParseGenerate(call.Body, m.config, timings.Key)
-	if err != nil {
-		return nil, m.refuse(call, badRequest(err))
-	}
-	return a.start(call, m, request)
+	return a.run(generate.HTTP(c.Request()), apis.Triton, parse, respond)
 }
 
-func (a *API) generate(c echo.Context, call *generate.Call, m *model) error {
-	in, err := a.startGenerate(c, call, m)
-	if err != nil {
-		return err
-	}
-	if in.streamed {
-		return a.generateSteps(c, in)
-	}
-	response, err := in.whole(c.Request().Context())
-	if err != nil {
-		return err
-	}
-	return c.JSONBlob(http.StatusOK, appendFlat(nil, response, a.settings.FlatTimings))
+func (a *API) generate(c echo.Context, name, version string) error {
+	return a.runGenerate(c, name, version, func(in *inference) error {
+		if in.streamed {
+			return a.generateSteps(c, in)
+		}
+		response, err := in.whole(c.Request().Context())
+		if err != nil {
+			return err
+		}
+		return c.JSONBlob(http.StatusOK, appendFlat(nil, response, a.settings.FlatTimings))
+	})
 }
 
 // generateSteps answers a request for a stream on the route that has room for one response.
@@ -43,34 +50,30 @@ func (a *API) generate(c echo.Context, call *generate.Call, m *model) error {
 func (a *API) generateSteps(c echo.Context, in *inference) error {
 	var body []byte
 	err := in.job.Each(c.Request().Context(), func(d generate.Delta) error {
-		if response := in.next(d); body == nil {
+		response := in.next(d)
+		if body == nil {
 			body = appendFlat(nil, response, a.settings.FlatTimings)
 		} else if d.Final {
 			body = errorBody(notOneReply)
 		}
 		return nil
 	})
-	if in.end(err); err != nil {
+	if err != nil {
 		return err
 	}
 	return c.JSONBlob(http.StatusOK, body)
 }
 
-func (a *API) generateStream(c echo.Context, call *generate.Call, m *model) error {
-	in, err := a.startGenerate(c, call, m)
-	if err != nil && fromModel(err) {
+func (a *API) generateStream(c echo.Context, name, version string) error {
+	admitted := false
+	err := a.runGenerate(c, name, version, func(in *inference) error {
+		admitted = true
+		return in.job.Stream(c.Request(), newEncoder(in, a.settings.FlatTimings), generate.StreamOptions{HeadersWithFirstEvent: true})
+	})
+	if err != nil && (admitted || fromModel(err)) {
 		return refuseInEvent(c, err)
 	}
-	if err != nil {
-		return err
-	}
-	defer func() { in.end(err) }()
-	c.Response().Header().Set(echo.HeaderContentType, generate.EventStream)
-	err = in.job.Stream(c.Request(), newEncoder(in, a.settings.FlatTimings), generate.StreamOptions{HeadersWithFirstEvent: true})
-	if err != nil {
-		return refuseInEvent(c, err)
-	}
-	return nil
+	return err
 }
 
 // refuseInEvent sends an error that is the model's first response, which has both a status and an event.

@@ -1,28 +1,33 @@
 package tritonapi
 
 import (
-	"cmp"
 	"net/http"
 	"strconv"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/kserve"
 )
 
-func (a *API) infer(c echo.Context, call *generate.Call, m *model) error {
-	if a.settings.Policy == "decoupled" {
-		return call.Refuse(withStatus(http.StatusNotImplemented, "HTTP end point doesn't support models with decoupled transaction policy"))
+func (a *API) infer(c echo.Context, name, version string) error {
+	var request *kserve.InferRequest
+	parse := func(call *generate.Call) (*model, *kserve.InferRequest, error) {
+		m, err := a.find(name, version)
+		if err != nil {
+			return nil, nil, err
+		}
+		if a.settings.Policy == "decoupled" {
+			return nil, nil, withStatus(http.StatusNotImplemented, "HTTP end point doesn't support models with decoupled transaction policy")
+		}
+		request, err = parseInfer(call, c.Request().Header)
+		return m, request, err
 	}
-	request, err := parseInfer(call, c.Request().Header)
-	if err != nil {
-		return m.refuse(call, err)
-	}
-	in, err := a.start(call, m, request)
-	if err != nil {
-		return err
-	}
+	return a.run(generate.HTTP(c.Request()), apis.Triton, parse, func(in *inference) error { return sendTensors(c, in, request) })
+}
+
+func sendTensors(c echo.Context, in *inference, request *kserve.InferRequest) error {
 	response, err := in.whole(c.Request().Context())
 	if err != nil {
 		return err
@@ -38,7 +43,10 @@ func (a *API) infer(c echo.Context, call *generate.Call, m *model) error {
 
 func parseInfer(call *generate.Call, header http.Header) (*kserve.InferRequest, error) {
 	if encoding := header.Get(echo.HeaderContentEncoding); encoding != "" {
-		if err := cmp.Or(call.Inflate(encoding), call.CheckShape()); err != nil {
+		if err := call.Inflate(encoding); err != nil {
+			return nil, err
+		}
+		if err := call.CheckShape(); err != nil {
 			return nil, err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/inferpace/inferpace/internal/wire/kserve"
 )
 
-// inference is one admitted request, on any route. Whoever starts one must end it.
+// inference is one admitted request, on any route.
 type inference struct {
 	*responder
 	job      *generate.Job
@@ -24,39 +24,55 @@ type inference struct {
 	ended     bool
 }
 
-// start checks a request and admits it.
-func (a *API) start(call *generate.Call, m *model, r *kserve.InferRequest) (*inference, error) {
-	request, rows, err := a.translate(m, r)
-	if err == nil {
-		err = call.Hold(max(len(call.Body), footprint(r))) // raw tensors lie in the body
+// parser finds a call's model and decodes its request. An error counts in the statistics of the model that comes with it.
+type parser func(*generate.Call) (*model, *kserve.InferRequest, error)
+
+// run serves one request of any route, and keeps its model's statistics.
+func (a *API) run(from generate.Source, api string, parse parser, respond func(*inference) error) error {
+	var (
+		m       *model
+		request *kserve.InferRequest
+		rows    []row
+		arrived time.Time
+		in      inference
+	)
+	translate := func(call *generate.Call) (asked generate.Request, err error) {
+		arrived = call.Arrived
+		m, request, err = parse(call)
+		if err != nil {
+			return asked, err
+		}
+		asked, rows, err = a.translate(m, request)
+		if err != nil {
+			return asked, err
+		}
+		in = inference{stats: &m.stats, streamed: asked.Streamed, inputTime: time.Since(arrived)}
+		return asked, call.Reserve(max(len(call.Body), footprint(request))) // raw tensors lie in the body
 	}
-	if err != nil {
-		return nil, m.refuse(call, err)
+	answer := func(job *generate.Job) (err error) {
+		if !in.streamed {
+			if err := a.reserveWhole(job); err != nil {
+				return err
+			}
+		}
+		in.job = job
+		m.stats.inFlight.Add(1)
+		defer func() { in.end(err) }()
+		a.keepStopTokens(job.Choices)
+		in.responder = a.newResponder(m, request, rows, job)
+		return respond(&in)
 	}
-	in := &inference{stats: &m.stats, streamed: request.Streamed, inputTime: time.Since(call.Arrived)}
-	if in.job, err = call.Start(request); err == nil && !request.Streamed {
-		err = a.claimRoom(in.job)
+	err := a.svc.Serve(from, generate.Exchange{API: api, Translate: translate, Respond: answer})
+	if err != nil && m != nil && in.job == nil {
+		m.stats.failed(err, time.Since(arrived))
 	}
-	if err != nil {
-		m.stats.failed(err, time.Since(call.Arrived))
-		return nil, err
-	}
-	m.stats.inFlight.Add(1)
-	a.keepStopTokens(in.job.Choices)
-	in.responder = a.newResponder(m, r, rows, in.job)
-	return in, nil
+	return err
 }
 
 // footprint estimates the memory of a normalized request, which is kept until it has been answered.
 func footprint(r *kserve.InferRequest) int {
 	const parameterBytes = 128
 	return proto.Size(r) + parameterBytes*len(r.Parameters)
-}
-
-// refuse counts a request that started no job, for the model and for the server.
-func (m *model) refuse(call *generate.Call, err error) error {
-	m.stats.failed(err, time.Since(call.Arrived))
-	return call.Refuse(err)
 }
 
 // translate says what a request asks of the generation path.
@@ -68,7 +84,8 @@ func (a *API) translate(m *model, r *kserve.InferRequest) (request generate.Requ
 	if err != nil {
 		return request, nil, badRequest(err)
 	}
-	if rows, err = splitRows(r, batch); err != nil {
+	rows, err = splitRows(r, batch)
+	if err != nil {
 		return request, nil, err
 	}
 	request = generate.Request{Model: m.served, N: rows[0].sequences(), Streamed: rows[0].flag("stream")}
@@ -89,18 +106,18 @@ func (a *API) translate(m *model, r *kserve.InferRequest) (request generate.Requ
 	return request, rows, nil
 }
 
-// claimRoom refuses a job if there is no room for its whole response, which pads each row to the longest.
-func (a *API) claimRoom(job *generate.Job) error {
+// reserveWhole refuses a job if there is no room for its whole response, which pads each row to the longest.
+func (a *API) reserveWhole(job *generate.Job) error {
 	const cellBytes = 32 // an id and its log probability, as tensors and as JSON
 	rows, width := len(job.Choices), 0
 	for _, c := range job.Choices {
 		width = max(width, len(c.PromptIDs)+len(c.IDs))
 	}
 	if most := a.svc.Config().MaxRequestTokens; rows*width > most {
-		return job.Refuse(generate.Errorf(generate.Invalid,
-			"the response's %d rows, each padded to %d tokens, exceed the limit of %d tokens (--max-request-tokens)", rows, width, most))
+		return generate.Errorf(generate.Invalid,
+			"the response's %d rows, each padded to %d tokens, exceed the limit of %d tokens (--max-request-tokens)", rows, width, most)
 	}
-	return job.Hold(cellBytes * rows * width)
+	return job.Reserve(generate.Extras{Bytes: cellBytes * rows * width})
 }
 
 // keepStopTokens restores the rest of a token that a stop word ended in, so that the ids still decode to the text.
@@ -130,7 +147,6 @@ func (in *inference) next(d generate.Delta) *kserve.InferResponse {
 func (in *inference) whole(ctx context.Context) (*kserve.InferResponse, error) {
 	result, err := in.job.Wait(ctx)
 	if err != nil {
-		in.end(err)
 		return nil, err
 	}
 	return in.last(result), nil
@@ -157,9 +173,12 @@ func (in *inference) end(err error) {
 	in.stats.failed(err, time.Since(in.job.Arrived))
 }
 
-func (in *inference) leave() (first bool) {
-	if first, in.ended = !in.ended, true; first {
-		in.stats.inFlight.Add(-1)
+// leave takes the request out of those in flight, and reports whether it was still among them.
+func (in *inference) leave() bool {
+	if in.ended {
+		return false
 	}
-	return first
+	in.ended = true
+	in.stats.inFlight.Add(-1)
+	return true
 }

@@ -56,7 +56,6 @@ func (a *API) route(path string) (method string, handle echo.HandlerFunc) {
 }
 
 func (a *API) routeModel(name, wanted, action string) (method string, handle echo.HandlerFunc) {
-	m, unknown := a.find(name, wanted)
 	switch action {
 	case "ready":
 		return http.MethodGet, func(c echo.Context) error {
@@ -67,9 +66,10 @@ func (a *API) routeModel(name, wanted, action string) (method string, handle ech
 		}
 	case "", "config", "stats":
 		return a.describe(func() (proto.Message, error) {
+			m, err := a.find(name, wanted)
 			switch {
-			case unknown != nil:
-				return nil, unknown
+			case err != nil:
+				return nil, err
 			case action == "config":
 				return m.config, nil
 			case action == "stats":
@@ -77,21 +77,12 @@ func (a *API) routeModel(name, wanted, action string) (method string, handle ech
 			}
 			return m.config.Metadata(version), nil
 		})
+	case "infer":
+		return http.MethodPost, func(c echo.Context) error { return a.infer(c, name, wanted) }
+	case "generate":
+		return http.MethodPost, func(c echo.Context) error { return a.generate(c, name, wanted) }
 	}
-	return http.MethodPost, func(c echo.Context) error {
-		call, err := a.svc.Accept(c.Request(), "triton")
-		switch {
-		case err != nil:
-			return err
-		case unknown != nil:
-			return call.Refuse(unknown)
-		case action == "infer":
-			return a.infer(c, call, m)
-		case action == "generate":
-			return a.generate(c, call, m)
-		}
-		return a.generateStream(c, call, m)
-	}
+	return http.MethodPost, func(c echo.Context) error { return a.generateStream(c, name, wanted) }
 }
 
 // describe is a GET route that answers with a message.
