@@ -3,6 +3,7 @@ package calibrate
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -197,7 +198,24 @@ func TestFindResults(t *testing.T) {
 	}
 }
 
+// limitMinimizing keeps the fuzzer fuzzing. Go shrinks each input that reaches new code, for up to a minute,
+// and the tries grow with the square of its length. With whole result files as seeds, it would do nothing else.
+func limitMinimizing(f *testing.F) {
+	limit := flag.Lookup("test.fuzzminimizetime")
+	if limit.Value.String() != limit.DefValue {
+		return
+	}
+	if err := limit.Value.Set("10x"); err != nil {
+		f.Fatal(err)
+	}
+	f.Cleanup(func() { _ = limit.Value.Set(limit.DefValue) })
+}
+
 func FuzzResults(f *testing.F) {
+	limitMinimizing(f)
+	f.Add([]byte(`{"metadata":{"guidellm_version":"1"},"benchmarks":[{"scheduler_metrics":{"measure_end_time":9},` +
+		`"requests":{"successful":[{"response_id":"cmpl-a","request_end_time":2}]},` +
+		`"metrics":{"request_totals":{"successful":1},"request_latency":{"successful":{"mean":1}}}}]}`))
 	f.Add(fixture(f, "vllm", "result.json"))
 	f.Add(fixture(f, "aiperf", "profile_export_aiperf.json"))
 	f.Add([]byte(`{"metadata":{"guidellm_version":"1"},"benchmarks":[{"metrics":{"request_totals":{"successful":27}}}]}`))
