@@ -12,7 +12,8 @@ import (
 func readAIPerf(doc gjson.Result, file string) []result {
 	version := doc.Get("aiperf_version")
 	// Each phase, the warm-up too, has a file of the same shape under phases/NAME/.
-	if !version.Exists() || filepath.Base(filepath.Dir(filepath.Dir(file))) == "phases" {
+	ofOnePhase := filepath.Base(filepath.Dir(filepath.Dir(file))) == "phases"
+	if !version.Exists() || ofOnePhase {
 		return nil
 	}
 	figure := func(name, key string, truth measure) claim {
@@ -24,10 +25,16 @@ func readAIPerf(doc gjson.Result, file string) []result {
 		return claim{name: name, mean: stat("avg"), p50: stat("p50"), p99: stat("p99"), truth: truth}
 	}
 	r := result{
-		tool: "AIPerf", version: version.String(), requests: int(doc.Get("request_count.avg").Int()), endsRun: true,
-		outputTokens: number(doc.Get("total_osl.avg"), 1), outputTokensPerS: number(doc.Get("output_token_throughput.avg"), 1),
+		tool:             "AIPerf",
+		version:          version.String(),
+		requests:         int(doc.Get("request_count.avg").Int()),
+		measuresLast:     true,
+		outputTokens:     number(doc.Get("total_osl.avg"), 1),
+		outputTokensPerS: number(doc.Get("output_token_throughput.avg"), 1),
 		claims: []claim{
-			figure("ttft_ms", "time_to_first_token", ttft), figure("itl_ms", "inter_token_latency", tpot), figure("e2e_ms", "request_latency", e2e),
+			figure("ttft_ms", "time_to_first_token", ttft),
+			figure("itl_ms", "inter_token_latency", tpot),
+			figure("e2e_ms", "request_latency", e2e),
 		},
 		percentiles: interpolated,
 		definitions: "AIPerf's ITL is each request's mean gap between tokens, which others call TPOT.",
@@ -40,7 +47,8 @@ func readAIPerf(doc gjson.Result, file string) []result {
 
 // aiPerfIDs lists the X-Request-ID of each success after the warm-up.
 func aiPerfIDs(file string) (ids []string) {
-	records, err := os.ReadFile(strings.TrimSuffix(strings.TrimSuffix(file, ".json"), "_aiperf") + ".jsonl")
+	stem := strings.TrimSuffix(strings.TrimSuffix(file, ".json"), "_aiperf")
+	records, err := os.ReadFile(stem + ".jsonl")
 	if err != nil {
 		return nil
 	}

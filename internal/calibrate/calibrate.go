@@ -43,11 +43,18 @@ type Settings struct {
 func DefaultSettings() Settings { return Settings{Tolerance: 5 * time.Millisecond} }
 
 func (s Settings) validate() error {
-	return cmp.Or(
-		settings.Positive("latency_tolerance", s.Tolerance),
-		settings.Positive("tps", *cmp.Or(s.TPS, new(1.0))),
-		settings.NotNegative("ttft", *cmp.Or(s.TTFT, new(time.Duration))),
-	)
+	if err := settings.Positive("latency_tolerance", s.Tolerance); err != nil {
+		return err
+	}
+	if s.TPS != nil {
+		if err := settings.Positive("tps", *s.TPS); err != nil {
+			return err
+		}
+	}
+	if s.TTFT != nil {
+		return settings.NotNegative("ttft", *s.TTFT)
+	}
+	return nil
 }
 
 // Calibration is calibration.json. It has Tester or Tool, by what was calibrated.
@@ -68,19 +75,29 @@ type Calibration struct {
 	Dir string `json:"-"`
 }
 
-// begin makes the folder. The caller defers tidy, which takes it back if nothing was written.
+// begin makes the calibration's folder. The caller defers tidy, which removes the folder if nothing was written to it.
 func begin(s Settings) (c *Calibration, tidy func(), err error) {
 	if err := s.validate(); err != nil {
 		return nil, nil, err
 	}
-	if _, err := os.Lstat(filepath.Join(s.Out, serverLogFile)); err == nil && s.Out != "" {
+	_, err = os.Lstat(filepath.Join(s.Out, serverLogFile))
+	if s.Out != "" && err == nil {
 		return nil, nil, settings.Invalid("out", "%s already holds a run, which is never overwritten: choose another folder", s.Out)
 	}
 	dir, tidy, err := bench.MakeFolder(plan.Plan{Out: s.Out})
+	if err != nil {
+		return nil, nil, err
+	}
 	return &Calibration{
-		Format: 1, Version: version.String(), Platform: runtime.GOOS + "/" + runtime.GOARCH, CPUs: runtime.GOMAXPROCS(0),
-		ToleranceMS: timings.MS(s.Tolerance), Notes: []summary.Message{}, Warnings: []summary.Message{}, Dir: dir,
-	}, tidy, err
+		Format:      1,
+		Version:     version.String(),
+		Platform:    runtime.GOOS + "/" + runtime.GOARCH,
+		CPUs:        runtime.GOMAXPROCS(0),
+		ToleranceMS: timings.MS(s.Tolerance),
+		Notes:       []summary.Message{},
+		Warnings:    []summary.Message{},
+		Dir:         dir,
+	}, tidy, nil
 }
 
 // withMock runs use between the start and the stop of a mock that takes any model and needs no key.
@@ -102,16 +119,17 @@ func (c *Calibration) withMock(ctx context.Context, s Settings, p plan.Plan, pro
 		return err
 	}
 	err = use(server)
-	return errors.Join(cmp.Or(server.Err(), err), server.Stop())
+	// If the mock died, that is the cause of whatever else went wrong.
+	err = cmp.Or(server.Err(), err)
+	return errors.Join(err, server.Stop())
 }
 
 // finish saves the calibration, and returns it with the error that cut it short, if one did.
 func (c *Calibration) finish(err error) (*Calibration, error) {
 	c.Partial = err != nil
-	return c, cmp.Or(err,
-		render.Save(c.Dir, File, render.JSON(c)),
-		render.Save(c.Dir, render.PageFile, c.Document().Page),
-	)
+	fileErr := render.Save(c.Dir, File, render.JSON(c))
+	pageErr := render.Save(c.Dir, render.PageFile, c.Document().Page)
+	return c, cmp.Or(err, fileErr, pageErr)
 }
 
 // Document puts the calibration into words.

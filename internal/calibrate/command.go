@@ -36,17 +36,26 @@ func runCommand(ctx context.Context, command []string, base, out string, output 
 		"OPENAI_API_KEY=unused",
 	)
 	// A proxy would add its own delay, if it could reach the mock at all.
-	bypass := strings.TrimSuffix(address.Hostname()+","+cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY")), ",")
+	bypass := address.Hostname()
+	if others := cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY")); others != "" {
+		bypass = strings.TrimSuffix(bypass+","+others, ",")
+	}
 	cmd.Env = append(cmd.Env, "NO_PROXY="+bypass, "no_proxy="+bypass)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, stopTimeout
+	cmd.Stdout, cmd.Stderr = output, output
+	cmd.WaitDelay = stopTimeout
 	cmd.Cancel = func() error {
-		if cmd.Process.Signal(syscall.SIGTERM) != nil {
+		err := cmd.Process.Signal(syscall.SIGTERM)
+		if err != nil { // Windows has no such signal
 			return cmd.Process.Kill()
 		}
 		return nil
 	}
-	if err := cmd.Run(); err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%s failed: %w", command[0], err))
+	err = cmd.Run()
+	if err == nil {
+		return nil
 	}
-	return nil
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return fmt.Errorf("%s failed: %w", command[0], err)
 }

@@ -1,7 +1,6 @@
 package calibrate
 
 import (
-	"cmp"
 	"encoding/hex"
 	"fmt"
 	"math"
@@ -33,7 +32,7 @@ type Figure struct {
 	Error *float64 `json:"error"`
 }
 
-// compare takes alone to mean that no other benchmark shared the mock.
+// compare sets a result beside the requests that the mock served. alone says that no other benchmark used the mock.
 func (c *Calibration) compare(r result, all []served, alone bool) Comparison {
 	requests, matched := match(r, all, alone)
 	comparison := Comparison{Tool: r.tool, Version: r.version, File: r.file, Matched: matched}
@@ -69,25 +68,27 @@ func match(r result, all []served, alone bool) (requests []served, how string) {
 	if r.requests == len(all) {
 		return all, "all"
 	}
-	if !r.endsRun {
+	if !r.measuresLast {
 		return nil, "none"
 	}
 	// vLLM gives ids to the requests that it measures, and none to its warm-up or to the probes that it sends meanwhile.
-	named := slices.DeleteFunc(slices.Clone(all), func(s served) bool { return isMocksOwn(s.ID) })
+	named := slices.DeleteFunc(slices.Clone(all), func(s served) bool { return madeUpByMock(s.ID) })
 	if len(named) == r.requests {
 		return named, "id"
 	}
 	if len(named) > r.requests {
 		all = named
 	}
-	// Only the token count can bear this out.
-	if last := all[len(all)-r.requests:]; r.outputTokens != nil && *r.outputTokens == float64(truthOf(last).OutputTokens) {
+	// The measured requests should be the last ones, but only a matching count of tokens can confirm that.
+	last := all[len(all)-r.requests:]
+	if r.outputTokens != nil && *r.outputTokens == float64(truthOf(last).OutputTokens) {
 		return last, "last"
 	}
 	return nil, "none"
 }
 
-func isMocksOwn(id string) bool {
+// madeUpByMock reports whether an id has the form that the mock gives to a request that brought none.
+func madeUpByMock(id string) bool {
 	random, err := hex.DecodeString(id)
 	return err == nil && len(random) == 16
 }
@@ -105,20 +106,22 @@ func withIDs(all []served, ids []string) (requests []served) {
 	return requests
 }
 
-// percentiles is a tool's way to take a quantile of requests, of which at least one has weight.
+// percentiles is a tool's way to take a quantile. At least one of the requests must have a weight above zero.
 type percentiles func(q float64, requests []served, of measure) float64
 
 func interpolated(q float64, requests []served, of measure) float64 {
 	return distribution(requests, of).Quantile(q)
 }
 
-// cumulative is the first value at which the weights reach q. It sums shares, as guidellm does, because rounding settles a tie.
+// cumulative is the first value at which the weights reach the share q of their total.
+// It divides each weight before adding it, as guidellm does, because the rounding decides a tie.
 func cumulative(q float64, requests []served, of measure) float64 {
 	values, weights := weigh(requests, of)
 	stat.SortWeighted(values, weights)
 	total, share := floats.Sum(weights), 0.0
 	for i, weight := range weights {
-		if share += weight / total; share >= q {
+		share += weight / total
+		if share >= q {
 			return values[i]
 		}
 	}
@@ -128,7 +131,8 @@ func cumulative(q float64, requests []served, of measure) float64 {
 func weigh(requests []served, of measure) (values, weights []float64) {
 	for _, s := range requests {
 		if value, weight := of(s); weight > 0 {
-			values, weights = append(values, value), append(weights, float64(weight))
+			values = append(values, value)
+			weights = append(weights, float64(weight))
 		}
 	}
 	return values, weights
@@ -139,7 +143,8 @@ func (c *Comparison) addClaim(claim claim, requests []served, quantile percentil
 	if values, weights := weigh(requests, claim.truth); len(values) > 0 {
 		mean = new(stat.Mean(values, weights))
 		if !claim.meanOnly {
-			p50, p99 = new(quantile(0.5, requests, claim.truth)), new(quantile(0.99, requests, claim.truth))
+			p50 = new(quantile(0.5, requests, claim.truth))
+			p99 = new(quantile(0.99, requests, claim.truth))
 		}
 	}
 	c.add(claim.name, "mean", claim.mean, mean)
@@ -175,11 +180,14 @@ func (c *Calibration) explainMatch(r result, matched string, served int, alone b
 
 func (c *Calibration) explainErrors(comparison Comparison) {
 	for _, f := range comparison.Figures {
-		switch off := *cmp.Or(f.Error, new(0.0)); {
-		case f.Name == "ttft_ms" && off < -1:
+		if f.Error == nil {
+			continue
+		}
+		switch {
+		case f.Name == "ttft_ms" && *f.Error < -1:
 			c.warn("early_ttft", comparison.Tool+" reports a first token before the mock sent one. "+
 				"It probably stops its clock at a chunk that carries only the role.")
-		case f.Name == "output_tokens" && math.Abs(off) >= 1:
+		case f.Name == "output_tokens" && math.Abs(*f.Error) >= 1:
 			c.warn("token_count", fmt.Sprintf("%s counted %.0f output tokens where the mock sent %.0f, which skews its figures per token. "+
 				"Have it use the server's count, or give both the same --tokenizer.", comparison.Tool, f.Reported, *f.True))
 		}

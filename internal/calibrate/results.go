@@ -18,8 +18,8 @@ type result struct {
 	// requests counts the successes behind the figures. ids names them, as the mock's log does, where the tool says.
 	requests int
 	ids      []string
-	// endsRun says that the tool sends only its warm-up before the requests that it measures.
-	endsRun                        bool
+	// measuresLast says that the measured requests are the tool's last: only its warm-up comes before them.
+	measuresLast                   bool
 	outputTokens, outputTokensPerS *float64
 	claims                         []claim
 	percentiles                    percentiles
@@ -34,7 +34,7 @@ type claim struct {
 	truth          measure
 	// meanOnly says that the truth has the right mean but not the right percentiles.
 	meanOnly bool
-	// ids, unless nil, stands in for the result's.
+	// ids names the requests behind this figure. It is nil if they are those of the whole result.
 	ids []string
 }
 
@@ -58,8 +58,10 @@ func findResults(out string, args []string, began time.Time) []result {
 func newFiles(path string, depth int, began time.Time) (files []string) {
 	path, _ = filepath.Abs(path) // an empty path is not found
 	info, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
 	switch {
-	case err != nil:
 	case info.Mode().IsRegular() && filepath.Ext(path) == ".json" && !info.ModTime().Before(began):
 		files = append(files, path)
 	case info.IsDir() && depth > 0:

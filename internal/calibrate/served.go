@@ -30,7 +30,8 @@ type mockLog struct {
 	unfinished, dropped int
 }
 
-// loggingFlags make the mock log every request, however it ended, and send each token as an event, since the log counts only tokens.
+// loggingFlags make the mock log every request, however it ended.
+// They also make it send each token as an event of its own, since the log counts tokens and not events.
 func loggingFlags() []string {
 	return []string{"--log-performance-metrics", "--log-format=json", "--log-level=debug", "--output-method=yield", "--speculative-tokens=0"}
 }
@@ -44,7 +45,7 @@ func readLog(r io.Reader) (log mockLog, err error) {
 			Message string `json:"msg"`
 			Dropped int    `json:"lines_dropped"`
 		}
-		if json.Unmarshal(lines.Bytes(), &line) != nil {
+		if err := json.Unmarshal(lines.Bytes(), &line); err != nil {
 			continue // the mock's standard output is there too
 		}
 		log.dropped += line.Dropped
@@ -80,14 +81,9 @@ func meanGap(s served) (float64, int) {
 	return value, weight * (s.Tokens - 1)
 }
 
-// distribution ignores the size of weights.
+// distribution counts each request that has a weight once, however large that weight is.
 func distribution(requests []served, of measure) analysis.Distribution {
-	var values []float64
-	for _, s := range requests {
-		if value, weight := of(s); weight > 0 {
-			values = append(values, value)
-		}
-	}
+	values, _ := weigh(requests, of)
 	return analysis.Exact(values)
 }
 
@@ -104,13 +100,17 @@ type Truth struct {
 
 func truthOf(requests []served) Truth {
 	t := Truth{
-		Requests: len(requests), TTFTMS: distribution(requests, ttft).Figure(),
-		TPOTMS: distribution(requests, tpot).Figure(), E2EMS: distribution(requests, e2e).Figure(),
+		Requests: len(requests),
+		TTFTMS:   distribution(requests, ttft).Figure(),
+		TPOTMS:   distribution(requests, tpot).Figure(),
+		E2EMS:    distribution(requests, e2e).Figure(),
 	}
 	var span time.Duration
 	for _, s := range requests {
 		t.OutputTokens += s.Tokens
-		span = max(span, requests[len(requests)-1].End.Sub(s.End)+timings.Duration(s.E2EMS))
+		lastEnd := requests[len(requests)-1].End
+		arrival := s.End.Add(-timings.Duration(s.E2EMS))
+		span = max(span, lastEnd.Sub(arrival))
 	}
 	if span > 0 {
 		t.OutputTokensPerS = new(float64(t.OutputTokens) / span.Seconds())

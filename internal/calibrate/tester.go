@@ -33,14 +33,30 @@ func DefaultLoad() Load {
 
 func (l Load) plan(tokenizer string) (plan.Plan, error) {
 	p := plan.Default()
-	p.API, p.Tokenizer, p.InputTokens, p.OutputTokens = l.API, tokenizer, &l.InputTokens, &l.OutputTokens
-	p.Duration, p.Ramp = l.Duration, *cmp.Or(l.Ramp, new(l.Duration/3))
-	p.EventTimes, p.Proxy, p.MetricsURLs = true, "none", []string{"none"}
-	err := cmp.Or(settings.Between("max_concurrency", l.MaxConcurrency, 1, 1<<16), settings.Positive("duration", l.Duration), p.Validate())
-	if err == nil && p.Ramp >= p.Duration {
-		err = settings.Invalid("ramp", "must be shorter than --duration, or no step reaches its concurrency")
+	p.API = l.API
+	p.Tokenizer = tokenizer
+	p.InputTokens = &l.InputTokens
+	p.OutputTokens = &l.OutputTokens
+	p.Duration = l.Duration
+	p.Ramp = l.Duration / 3
+	if l.Ramp != nil {
+		p.Ramp = *l.Ramp
 	}
-	return p, err
+	p.EventTimes = true
+	p.Proxy = "none"
+	p.MetricsURLs = []string{"none"}
+	err := cmp.Or(
+		settings.Between("max_concurrency", l.MaxConcurrency, 1, 1<<16),
+		settings.Positive("duration", l.Duration),
+		p.Validate(),
+	)
+	if err != nil {
+		return p, err
+	}
+	if p.Ramp >= p.Duration {
+		return p, settings.Invalid("ramp", "must be shorter than --duration, or no step reaches its concurrency")
+	}
+	return p, nil
 }
 
 // Tester is the calibration of this tester.
@@ -81,7 +97,8 @@ func RunTester(ctx context.Context, s Settings, l Load, progress io.Writer) (*Ca
 	err = c.withMock(ctx, s, p, progress, nil, func(server *bench.Server) error {
 		return t.climb(l.MaxConcurrency, func(concurrency int) (Step, error) {
 			folder := fmt.Sprintf("%d-concurrency-%d", len(t.Steps)+1, concurrency)
-			p.Concurrency, p.Out = concurrency, filepath.Join(c.Dir, folder)
+			p.Concurrency = concurrency
+			p.Out = filepath.Join(c.Dir, folder)
 			fmt.Fprintln(progress, "measuring at concurrency", concurrency)
 			run, err := bench.Run(ctx, p, bench.Options{Server: server})
 			if err != nil {
@@ -105,8 +122,9 @@ func RunTester(ctx context.Context, s Settings, l Load, progress io.Writer) (*Ca
 // climb goes 1, 8, 32, 128 and so on until a step fails, and then tries half of that.
 // The first step to fail is run again, so that one busy moment on the machine does not end the climb.
 func (t *Tester) climb(most int, run func(concurrency int) (Step, error)) error {
-	mayRepeat, goOn := true, true
-	for concurrency, passed := 1, 0; concurrency > passed; {
+	mayRepeat, rising := true, true
+	concurrency, highestTrusted := 1, 0
+	for concurrency > highestTrusted {
 		step, err := run(concurrency)
 		if err != nil {
 			return err
@@ -114,14 +132,16 @@ func (t *Tester) climb(most int, run func(concurrency int) (Step, error)) error 
 		t.Steps = append(t.Steps, step)
 		switch {
 		case step.Trusted:
-			passed, t.TrustedConcurrency = concurrency, new(concurrency)
-			if goOn {
+			highestTrusted = concurrency
+			t.TrustedConcurrency = new(concurrency)
+			if rising {
 				concurrency = min(most, max(8, 4*concurrency))
 			}
 		case mayRepeat:
 			mayRepeat = false
-		case goOn:
-			concurrency, goOn = concurrency/2, false
+		case rising:
+			rising = false
+			concurrency /= 2
 		default:
 			return nil
 		}
@@ -129,6 +149,7 @@ func (t *Tester) climb(most int, run func(concurrency int) (Step, error)) error 
 	return nil
 }
 
+// judge trusts a run in which nothing failed, the load was reached, and both the tester and the mock kept within the tolerance.
 func judge(s *summary.Summary, concurrency int, folder string, toleranceMS float64) Step {
 	step := Step{Concurrency: concurrency, Folder: folder, Requests: s.Requests, Overhead: s.Overhead, Lateness: s.Lateness}
 	tester, mock := step.testerError(), step.mockError()

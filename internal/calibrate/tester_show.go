@@ -26,7 +26,8 @@ func (t *Tester) describe(d *render.Document, toleranceMS float64, partial bool)
 		Title: "Error against load", X: render.Axis{Label: "concurrency", Log: true}, Y: render.Axis{Label: "error at p99", Unit: "ms"},
 	}, tester, mock)
 	d.Context = append([]string{"inferpace on the mock", t.API}, d.Context...)
-	d.Sections, d.Verdict = []render.Section{section}, t.verdict(steps, toleranceMS, partial)
+	d.Sections = []render.Section{section}
+	d.Verdict = t.verdict(steps, toleranceMS, partial)
 }
 
 func stepsTable(steps []Step) *render.Table {
@@ -48,13 +49,14 @@ func stepsTable(steps []Step) *render.Table {
 		if step.Trusted {
 			word, tone = "yes", render.Good
 		}
-		table.Add(append(cells, render.Maybe(render.Number, step.mockError()), word)...)
+		cells = append(cells, render.Maybe(render.Number, step.mockError()), word)
+		table.Add(cells...)
 		table.Mark(tone, 0)
 	}
 	return table
 }
 
-// verdict takes steps in order of concurrency.
+// verdict says how far the tester can be trusted. The steps must be sorted by concurrency.
 func (t *Tester) verdict(steps []Step, toleranceMS float64, partial bool) render.Verdict {
 	if t.TrustedConcurrency == nil {
 		return render.Verdict{Tone: render.Bad, Word: "Untrusted", Reason: fmt.Sprintf(

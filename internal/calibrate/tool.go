@@ -44,7 +44,8 @@ func RunTool(ctx context.Context, s Settings, command []string, progress io.Writ
 	if err != nil {
 		return nil, err
 	}
-	began, started, mockLived := time.Now(), false, false
+	began := time.Now()
+	var toolRan, mockSurvived bool
 	runErr := c.withMock(ctx, s, plan.Default(), progress, loggingFlags(), func(server *bench.Server) error {
 		if err := os.MkdirAll(out, 0o755); err != nil {
 			return err
@@ -52,19 +53,23 @@ func RunTool(ctx context.Context, s Settings, command []string, progress io.Writ
 		defer os.Remove(out)         // fails unless it is empty
 		defer fmt.Fprintln(progress) // the tool may have left a line open
 		err := runCommand(ctx, command, server.URL, out, progress)
-		started, mockLived = true, server.Err() == nil
+		toolRan = true
+		mockSurvived = server.Err() == nil
 		return err
 	})
-	if !started {
+	if !toolRan {
 		return nil, runErr
 	}
 	log, err := c.readLog()
-	if err == nil && len(log.requests)+log.unfinished == 0 && mockLived {
-		// The log says nothing, and would keep the mended command from using the same folder.
-		_ = os.Remove(filepath.Join(c.Dir, serverLogFile))
+	if err != nil {
+		return nil, cmp.Or(runErr, err)
 	}
-	if err != nil || len(log.requests) == 0 {
-		return nil, cmp.Or(runErr, err, nothingServed(command[0], log.unfinished, c.Dir))
+	if len(log.requests) == 0 {
+		if log.unfinished == 0 && mockSurvived {
+			// The log says nothing, and would keep the corrected command from using the same folder.
+			_ = os.Remove(filepath.Join(c.Dir, serverLogFile))
+		}
+		return nil, cmp.Or(runErr, nothingServed(command[0], log.unfinished, c.Dir))
 	}
 	c.assess(filepath.Base(command[0]), log, findResults(out, command[1:], began))
 	return c.finish(runErr)
@@ -90,6 +95,7 @@ func nothingServed(program string, unfinished int, dir string) error {
 	return fmt.Errorf("%s asked the mock for no reply: put {url} in its arguments or have it read $INFERPACE_URL, and check the route", program)
 }
 
+// assess compares each result that the tool wrote with the mock's log.
 func (c *Calibration) assess(program string, log mockLog, results []result) {
 	c.Tool = &Tool{Program: program, Served: truthOf(log.requests), Unfinished: log.unfinished, Comparisons: []Comparison{}}
 	if late := distribution(log.requests, lateness).Quantile(0.99); late > c.ToleranceMS {

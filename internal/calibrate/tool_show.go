@@ -29,9 +29,14 @@ func (t *Tool) servedSection() render.Section {
 		table.Columns = append(table.Columns, render.Column{Title: title})
 	}
 	row := func(name string, f *summary.Figure) {
-		if n := render.Number; f != nil {
-			table.Add(label(name), n(f.Min), n(f.Mean), n(f.P50), n(f.P90), n(f.P99), n(f.Max))
+		if f == nil {
+			return
 		}
+		cells := []string{label(name)}
+		for _, value := range []float64{f.Min, f.Mean, f.P50, f.P90, f.P99, f.Max} {
+			cells = append(cells, render.Number(value))
+		}
+		table.Add(cells...)
 	}
 	row("ttft_ms", t.Served.TTFTMS)
 	row("tpot_ms", t.Served.TPOTMS)

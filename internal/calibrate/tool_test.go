@@ -124,12 +124,12 @@ func TestMatch(t *testing.T) {
 		"by id":                    {result{requests: 2, ids: []string{"a", "c"}}, true, "id 6"},
 		"ids of another server":    {result{requests: 5, ids: []string{"x"}}, false, "none 0"},
 		"every request":            {result{requests: 5}, false, "all 19"},
-		"warm-up and probes":       {result{requests: 3, endsRun: true}, false, "id 9"},
-		"the last":                 {result{requests: 2, endsRun: true, outputTokens: new(7.0)}, false, "last 7"},
-		"not the last":             {result{requests: 2, endsRun: true, outputTokens: new(5.0)}, false, "none 0"},
+		"warm-up and probes":       {result{requests: 3, measuresLast: true}, false, "id 9"},
+		"the last":                 {result{requests: 2, measuresLast: true, outputTokens: new(7.0)}, false, "last 7"},
+		"not the last":             {result{requests: 2, measuresLast: true, outputTokens: new(5.0)}, false, "none 0"},
 		"maybe a cool-down":        {result{requests: 2, outputTokens: new(7.0)}, false, "none 0"},
-		"beside other benchmarks":  {result{requests: 3, endsRun: true}, true, "none 0"},
-		"more than the mock knows": {result{requests: 6, endsRun: true}, false, "none 0"},
+		"beside other benchmarks":  {result{requests: 3, measuresLast: true}, true, "none 0"},
+		"more than the mock knows": {result{requests: 6, measuresLast: true}, false, "none 0"},
 	} {
 		requests, how := match(c.result, all, !c.shared)
 		if got := fmt.Sprint(how, " ", truthOf(requests).OutputTokens); got != c.want {

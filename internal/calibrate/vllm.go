@@ -14,9 +14,17 @@ func readVLLM(doc gjson.Result) []result {
 	itl := figure("itl_ms", "itl", meanGap)
 	itl.meanOnly = true
 	return []result{{
-		tool: "vllm bench serve", requests: int(doc.Get("completed").Int()), endsRun: true,
-		outputTokens: number(doc.Get("total_output_tokens"), 1), outputTokensPerS: number(doc.Get("output_throughput"), 1),
-		claims:      []claim{figure("ttft_ms", "ttft", ttft), figure("tpot_ms", "tpot", tpot), itl, figure("e2e_ms", "e2el", e2e)},
+		tool:             "vllm bench serve",
+		requests:         int(doc.Get("completed").Int()),
+		measuresLast:     true,
+		outputTokens:     number(doc.Get("total_output_tokens"), 1),
+		outputTokensPerS: number(doc.Get("output_throughput"), 1),
+		claims: []claim{
+			figure("ttft_ms", "ttft", ttft),
+			figure("tpot_ms", "tpot", tpot),
+			itl,
+			figure("e2e_ms", "e2el", e2e),
+		},
 		percentiles: interpolated,
 		definitions: "vLLM's ITL pools the gaps between chunks, of which the mock's log has only the mean. " +
 			"It reports e2e only if --percentile-metrics names e2el.",

@@ -7,7 +7,7 @@ import (
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
-// choose settles what no regression can: the timing model, its caches and its limits.
+// choose decides what no regression can: the timing model, its caches and its limits.
 // It replays the runs under each candidate, and keeps the simplest that explains them.
 func (e *evidence) choose() model {
 	shape := neutralTiming()
@@ -15,25 +15,42 @@ func (e *evidence) choose() model {
 		shape.ImageTokens = tokens
 	}
 	for _, r := range e.requests {
-		shape.PrefixCache = shape.PrefixCache || e.cacheReported && r.cached >= shape.BlockSize
+		if e.cacheReported && r.cached >= shape.BlockSize {
+			shape.PrefixCache = true
+		}
 	}
-	fixed := e.adjustSlots(e.chooseCaches(e.chooseSlots(shape)))
-
-	shape.Batching = true
-	batching := e.chooseCaches(e.chooseSlots(shape))
-	chunked := e.chooseCrowding(e.splitTTFT(e.choosePrefill(batching)))
-	if batching.lengths > 1 && chunked.MaxNumBatchedTokens > 0 {
-		// A small budget can pass for costs that have yet to be found, so it must also beat them.
-		chunked = refined(e.chooseCrowding(e.splitTTFT(batching)), chunked)
-	}
-	batching = e.adjustSlots(chunked)
+	fixed := e.chooseFixedRate(shape)
+	batching := e.chooseBatching(shape)
+	// With one request at a time, batching differs from a fixed rate only by the cost of a longer context.
 	if fixed.TTFT != nil && e.peaks.inFlight == 1 && batching.DecodeContextTime == 0 {
 		return fixed
 	}
 	return bestOf(fixed, e.choosePool(batching))
 }
 
-// chooseSlots tries a limit at the most that were seen decoding at once.
+// chooseFixedRate is the best model in which streams do not slow each other down.
+func (e *evidence) chooseFixedRate(shape config.Timing) model {
+	m := e.chooseSlots(shape)
+	m = e.chooseCaches(m)
+	return e.adjustSlots(m)
+}
+
+// chooseBatching is the best model in which streams share steps.
+func (e *evidence) chooseBatching(shape config.Timing) model {
+	shape.Batching = true
+	plain := e.chooseCaches(e.chooseSlots(shape))
+	m := e.choosePrefill(plain)
+	m = e.splitTTFT(m)
+	m = e.chooseCrowding(m)
+	if plain.promptLevels > 1 && m.MaxNumBatchedTokens > 0 {
+		// A small token budget can imitate the costs that were found after it, so it must also beat a model with only those.
+		withoutBudget := e.chooseCrowding(e.splitTTFT(plain))
+		m = refined(withoutBudget, m)
+	}
+	return e.adjustSlots(m)
+}
+
+// chooseSlots tries as many slots as the most requests that were seen decoding at once.
 func (e *evidence) chooseSlots(shape config.Timing) model {
 	unlimited := e.estimate(shape)
 	if e.peaks.decoding == 0 || e.peaks.decoding >= e.peaks.inFlight {
@@ -43,13 +60,16 @@ func (e *evidence) chooseSlots(shape config.Timing) model {
 	return bestOf(unlimited, e.estimate(shape))
 }
 
-// adjustSlots tries the limits nearby. Some sequences may always have been in prefill,
-// and with a slot that changes hands within a gap there seems to be one too many.
+// adjustSlots tries a few more slots and one fewer. The count of those decoding is too low if some were always in prefill,
+// and one too high if a slot passed from one request to the next between two tokens.
 func (e *evidence) adjustSlots(m model) model {
 	var rivals []model
-	for slots := max(1, e.peaks.decoding-1); slots <= e.peaks.decoding+2 && slots < e.peaks.inFlight; slots++ {
+	fewest := max(1, e.peaks.decoding-1)
+	most := min(e.peaks.decoding+2, e.peaks.inFlight-1)
+	for slots := fewest; slots <= most; slots++ {
 		rival := m
-		if rival.MaxNumSeqs = slots; m.Batching {
+		rival.MaxNumSeqs = slots
+		if m.Batching {
 			rivals = append(rivals, e.judged(rival))
 		} else {
 			// At a fixed rate the TTFTs of queued requests count too, and depend on the slots.
@@ -77,7 +97,7 @@ func (e *evidence) chooseCaches(m model) model {
 // choosePrefill finds the token budget and, where lone requests did not show it,
 // the cost of a prompt token from how it stalls other streams.
 func (e *evidence) choosePrefill(m model) model {
-	if m.lengths > 1 || e.peaks.inFlight == 1 {
+	if m.promptLevels > 1 || e.peaks.inFlight == 1 {
 		return e.chooseBudget(m)
 	}
 	var perToken []float64
@@ -98,13 +118,14 @@ func (e *evidence) choosePrefill(m model) model {
 		}
 		return e.judged(rival)
 	}
-	// A budget mostly moves time between TTFT and decoding, so their sum comes first.
-	roughly := func(cost float64) model {
+	// A budget mostly moves time between TTFT and decoding, so the first search looks only at their sum.
+	byE2E := func(cost float64) model {
 		rival := with(cost)
 		rival.loss = rival.e2eLoss
 		return rival
 	}
-	m = e.chooseBudget(e.judged(bestOf(roughly(0), search(most/64, most, roughly))))
+	rough := bestOf(byE2E(0), search(most/64, most, byE2E))
+	m = e.chooseBudget(e.judged(rough))
 	if cost := float64(m.PrefillTokenTime) / 1e6; cost > 0 {
 		m = bestOf(m, search(cost/1.3, min(most, cost*1.3), with))
 	}
@@ -124,7 +145,8 @@ func (e *evidence) splitTTFT(m model) model {
 	}
 	with := func(stall float64) model {
 		rival := m
-		rival.PrefillStepTime, rival.TTFT = duration(stall), new(duration(rest-stall))
+		rival.PrefillStepTime = duration(stall)
+		rival.TTFT = new(duration(rest - stall))
 		return e.judged(rival)
 	}
 	return refined(with(0), search(rest/16, rest, with))
@@ -158,13 +180,15 @@ func (e *evidence) chooseBudget(m model) model {
 	best := model{loss: math.Inf(1)}
 	for power := smallest; power <= largest; power *= 2 {
 		for _, budget := range []int{power, power * 3 / 2} {
-			if rival := with(float64(max(budget, e.peaks.decoding))); rival.loss < best.loss {
+			rival := with(float64(max(budget, e.peaks.decoding)))
+			if rival.loss < best.loss {
 				best = rival
 			}
 		}
 	}
 	budget := float64(best.MaxNumBatchedTokens)
-	return refined(m, refined(best, search(budget/1.5, budget*1.5, with)))
+	best = refined(best, search(budget/1.5, budget*1.5, with))
+	return refined(m, best)
 }
 
 // choosePool tries a KV pool of about the most that the server was seen to hold, with the slots and without.
@@ -173,13 +197,16 @@ func (e *evidence) choosePool(m model) model {
 		return m
 	}
 	seen := float64(e.peaks.context)/float64(m.BlockSize) + 1
+	low, high := 0.7*seen, 1.5*seen+float64(e.peaks.decoding)
 	var rivals []model
 	for _, slots := range []int{0, m.MaxNumSeqs} {
-		rivals = append(rivals, search(0.7*seen, 1.5*seen+float64(e.peaks.decoding), func(blocks float64) model {
+		best := search(low, high, func(blocks float64) model {
 			rival := m
-			rival.MaxNumSeqs, rival.KVBlocks = slots, int(math.Ceil(blocks))
+			rival.MaxNumSeqs = slots
+			rival.KVBlocks = int(math.Ceil(blocks))
 			return e.judged(rival)
-		}))
+		})
+		rivals = append(rivals, best)
 	}
 	return refined(m, rivals...)
 }

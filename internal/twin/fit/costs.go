@@ -13,9 +13,10 @@ type model struct {
 	config.Timing
 	// ttftRatios and gapRatios are measured over predicted times.
 	ttftRatios, gapRatios []float64
-	// lonePrompt is the mean of the prompts that the TTFT was taken from, and lengths their number of levels.
+	// lonePrompt is the mean length of the prompts that the TTFT was taken from.
 	lonePrompt float64
-	lengths    int
+	// promptLevels counts the clearly different lengths among those prompts.
+	promptLevels int
 	// losses holds each fitted request's error in a replay, and loss their mean.
 	losses []float64
 	loss   float64
@@ -25,7 +26,9 @@ type model struct {
 
 // loneTTFT is about the TTFT, in milliseconds, of a typical request on an idle server. m.TTFT must be set.
 func (m *model) loneTTFT() float64 {
-	return max(shortestMS, (float64(*m.TTFT+m.PrefillStepTime)+m.lonePrompt*float64(m.PrefillTokenTime))/1e6)
+	fixed := float64(*m.TTFT + m.PrefillStepTime)
+	prefill := m.lonePrompt * float64(m.PrefillTokenTime)
+	return max(shortestMS, (fixed+prefill)/1e6)
 }
 
 // estimate fills in the costs of a timing whose shape is given: batching or not, its slots and its caches.
@@ -38,7 +41,8 @@ func (e *evidence) estimate(shape config.Timing) model {
 
 // lengths is a request's whole prompt under a timing, how much of it is cached, and how many images need encoding.
 func lengths(r *request, timing config.Timing) (prompt, cached, newImages int) {
-	prompt, newImages = r.prompt+r.asked.Images*timing.ImageTokens, r.asked.Images
+	prompt = r.prompt + r.asked.Images*timing.ImageTokens
+	newImages = r.asked.Images
 	if timing.PrefixCache {
 		cached = r.cached / timing.BlockSize * timing.BlockSize
 	}
@@ -58,16 +62,21 @@ func (m *model) estimatePrefill(timelines []*timeline) {
 			if r.fitted && t.alone(i) {
 				unclocked = append(unclocked, r.unclocked)
 			}
-			if !r.fitted || m.Batching && !t.alone(i) {
+			heldUp := m.Batching && !t.alone(i)
+			if !r.fitted || heldUp {
 				continue
 			}
 			prompt, cached, newImages := lengths(r, m.Timing)
 			tokens := float64(prompt - cached)
+			// Each token attends to the cached ones and, on average, to half of the others. This counts in thousands.
+			attended := tokens * (float64(cached) + tokens/2) / 1000
 			rows = append(rows, row{
-				amounts: vector{1, tokens, tokens * (float64(cached) + tokens/2) / 1000, float64(newImages)},
-				ms:      max(shortestMS, r.first()-t.admission(i, m.MaxNumSeqs)), count: 1,
+				amounts: vector{1, tokens, attended, float64(newImages)},
+				ms:      max(shortestMS, r.first()-t.admission(i, m.MaxNumSeqs)),
+				count:   1,
 			})
-			computed, images = append(computed, tokens), images || newImages > 0
+			computed = append(computed, tokens)
+			images = images || newImages > 0
 			m.lonePrompt += (tokens - m.lonePrompt) / float64(len(rows))
 		}
 	}
@@ -75,11 +84,13 @@ func (m *model) estimatePrefill(timelines []*timeline) {
 	if len(rows) < fewestRows {
 		return
 	}
-	m.lengths = levels(computed)
-	costs := regress(rows, [terms]bool{true, m.lengths > 1, m.lengths > 2, images})
+	m.promptLevels = levels(computed)
+	costs := regress(rows, [terms]bool{true, m.promptLevels > 1, m.promptLevels > 2, images})
 	// What an idle server's clock leaves out is no queue, but work that its twin must do too.
 	m.TTFT = new(duration(costs[0] + median(unclocked)))
-	m.PrefillTokenTime, m.PrefillContextTime, m.ImageTime = duration(costs[1]), duration(costs[2]), duration(costs[3])
+	m.PrefillTokenTime = duration(costs[1])
+	m.PrefillContextTime = duration(costs[2])
+	m.ImageTime = duration(costs[3])
 	for _, r := range rows {
 		m.ttftRatios = append(m.ttftRatios, r.ms/max(shortestMS, costs.dot(r.amounts)))
 	}
@@ -88,6 +99,13 @@ func (m *model) estimatePrefill(timelines []*timeline) {
 // gapsPerRow averages out the client's noise, and still lets the context vary within a request.
 const gapsPerRow = 16
 
+// The amounts of a gap's row, after the constant.
+const (
+	otherStreams = 1
+	// contextHeld is in thousands of tokens, over all the streams.
+	contextHeld = 2
+)
+
 // estimateDecode fits the gaps between tokens.
 func (m *model) estimateDecode(timelines []*timeline) {
 	var rows, gaps []row
@@ -95,16 +113,10 @@ func (m *model) estimateDecode(timelines []*timeline) {
 	batched := false
 	for _, t := range timelines {
 		t.eachCleanStretch(m.Timing, func(r *request, stretch []row) {
-			mean := row{count: float64(len(stretch))}
-			for _, gap := range stretch {
-				mean.ms += gap.ms / mean.count
-				for i, amount := range gap.amounts {
-					mean.amounts[i] += amount / mean.count
-				}
-			}
-			mean.ms = max(mean.ms, shortestMS)
-			rows, batched = append(rows, mean), batched || mean.amounts[1] > 0
-			contexts = append(contexts, mean.amounts[2]/(1+mean.amounts[1]))
+			mean := meanRow(stretch)
+			rows = append(rows, mean)
+			batched = batched || mean.amounts[otherStreams] > 0
+			contexts = append(contexts, mean.amounts[contextHeld]/(1+mean.amounts[otherStreams]))
 			if !r.evenly && r.tokensPerGap() == 1 {
 				gaps = append(gaps, stretch...)
 			}
@@ -115,10 +127,23 @@ func (m *model) estimateDecode(timelines []*timeline) {
 	}
 	costs := regress(rows, [terms]bool{true, m.Batching && batched, m.Batching && levels(contexts) > 1})
 	m.TPS = round(1000 / max(costs[0], shortestMS))
-	m.DecodeSeqTime, m.DecodeContextTime = duration(costs[1]), duration(costs[2])
+	m.DecodeSeqTime = duration(costs[otherStreams])
+	m.DecodeContextTime = duration(costs[contextHeld])
 	for _, gap := range gaps {
 		m.gapRatios = append(m.gapRatios, gap.ms/max(shortestMS, costs.dot(gap.amounts)))
 	}
+}
+
+func meanRow(rows []row) row {
+	mean := row{count: float64(len(rows))}
+	for _, r := range rows {
+		mean.ms += r.ms / mean.count
+		for i, amount := range r.amounts {
+			mean.amounts[i] += amount / mean.count
+		}
+	}
+	mean.ms = max(mean.ms, shortestMS)
+	return mean
 }
 
 // eachCleanStretch yields runs of one request's gaps at one batch size. Under batching it leaves out
@@ -133,7 +158,10 @@ func (t *timeline) eachCleanStretch(timing config.Timing, yield func(*request, [
 		}
 	}
 	for _, r := range t.requests {
-		for k := 1; r.fitted && k < len(r.events); k++ {
+		if !r.fitted {
+			continue
+		}
+		for k := 1; k < len(r.events); k++ {
 			from, to := r.events[k-1], r.events[k]
 			middle := (from + to) / 2
 			if timing.Batching && upTo(begins, middle) > upTo(ends, middle) {
@@ -141,8 +169,12 @@ func (t *timeline) eachCleanStretch(timing config.Timing, yield func(*request, [
 				continue
 			}
 			state := t.during(from, to)
-			gap := row{amounts: vector{1, max(0, state.decoding-1), max(0, state.context) / 1000}, ms: (to - from) / r.tokensPerGap()}
-			if len(stretch) == gapsPerRow || len(stretch) > 0 && timing.Batching && gap.amounts[1] != stretch[0].amounts[1] {
+			gap := row{
+				amounts: vector{1, max(0, state.decoding-1), max(0, state.context) / 1000},
+				ms:      (to - from) / r.tokensPerGap(),
+			}
+			batchChanged := timing.Batching && len(stretch) > 0 && gap.amounts[otherStreams] != stretch[0].amounts[otherStreams]
+			if len(stretch) == gapsPerRow || batchChanged {
 				flush(r)
 			}
 			stretch = append(stretch, gap)
@@ -155,10 +187,12 @@ func (t *timeline) eachCleanStretch(timing config.Timing, yield func(*request, [
 func (t *timeline) disturbances(slots int) (begins, ends []float64) {
 	const standingStill = 8 // times a stream's usual gap
 	for i, r := range t.requests {
-		begins, ends = append(begins, t.admission(i, slots)), append(ends, r.first())
+		begins = append(begins, t.admission(i, slots))
+		ends = append(ends, r.first())
 		for k := 1; k < len(r.events); k++ {
 			if r.events[k]-r.events[k-1] > standingStill*r.usualGap {
-				begins, ends = append(begins, r.events[k-1]), append(ends, r.events[k])
+				begins = append(begins, r.events[k-1])
+				ends = append(ends, r.events[k])
 			}
 		}
 	}

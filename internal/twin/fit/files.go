@@ -27,7 +27,8 @@ func Open(paths []string) ([]*record.Folder, error) {
 				return nil, err
 			}
 			if !slices.ContainsFunc(opened, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-				folders, opened = append(folders, folder), append(opened, info)
+				folders = append(folders, folder)
+				opened = append(opened, info)
 			}
 		}
 	}
@@ -51,14 +52,14 @@ func CheckOut(path string) error {
 
 // Save writes the twin. An earlier one, which may have been edited, is kept under the name that Save returns.
 func (t *Twin) Save(path string) (backup string, err error) {
-	if earlier, _ := os.ReadFile(path); len(earlier) > 0 {
+	earlier, _ := os.ReadFile(path) // CheckOut has refused a file that cannot be read
+	if len(earlier) > 0 {
 		backup = path + ".bak"
-		err = os.WriteFile(backup, earlier, 0o644)
+		if err := os.WriteFile(backup, earlier, 0o644); err != nil {
+			return "", settings.Invalid("--out", "%w", err)
+		}
 	}
-	if err == nil {
-		err = os.WriteFile(path, t.yaml(), 0o644)
-	}
-	if err != nil {
+	if err := os.WriteFile(path, t.yaml(), 0o644); err != nil {
 		return "", settings.Invalid("--out", "%w", err)
 	}
 	return backup, nil

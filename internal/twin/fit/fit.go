@@ -22,8 +22,8 @@ type Twin struct {
 	// Fitted and HeldOut count requests, and ServerTimed those of either that carried the server's timings.
 	Fitted, HeldOut, ServerTimed int
 	Errors                       []Error
-	// Gaps holds what the runs could not determine.
-	Gaps []Gap
+	// Unknowns holds what the runs could not determine.
+	Unknowns []Unknown
 }
 
 // Error sets a figure of the held-out requests beside the twin's replay of them.
@@ -38,11 +38,11 @@ type Error struct {
 // off is the twin's error in the median, as a share of what was measured.
 func (e Error) off() float64 { return e.TwinMS/e.MeasuredMS - 1 }
 
-// poor allows single requests more error than the median, as they have their jitter.
+// poor reports whether the twin is too far off to rely on. Single requests may be further off than the median, as they have jitter.
 func (e Error) poor() bool { return math.Abs(e.off()) > 0.1 || e.Typical > 0.5 }
 
-// Gap is something that keeps its neutral value, and the flags of a bench run that would determine it.
-type Gap struct {
+// Unknown is something that keeps its neutral value, and the flags of a bench run that would determine it.
+type Unknown struct {
 	What, Flags string
 }
 
@@ -67,10 +67,11 @@ func Fit(folders []*record.Folder) (*Twin, error) {
 		return nil, err
 	}
 	m := e.choose()
-	twin := &Twin{Config: config.Default(), Errors: e.heldOutErrors(m.Timing), Gaps: e.gaps(m)}
+	twin := &Twin{Config: config.Default(), Errors: e.heldOutErrors(m.Timing), Unknowns: e.unknowns(m)}
 	m.estimateJitter()
 	twin.Config.Timing = m.Timing
-	twin.Config.Name, twin.Config.Tokenizer = folders[0].Run.Plan.Model, folders[0].Run.Plan.Tokenizer
+	twin.Config.Name = folders[0].Run.Plan.Model
+	twin.Config.Tokenizer = folders[0].Run.Plan.Tokenizer
 	twin.describe(e)
 	if err := twin.Config.Validate(); err != nil {
 		return nil, settings.Invalid(folders[0].Dir, "holds timings that no mock can have: %v", err)
@@ -105,7 +106,7 @@ func gather(folders []*record.Folder) (*evidence, error) {
 	for _, t := range timelines {
 		all = append(all, t.requests...)
 	}
-	e.cacheReported = settleCached(all)
+	e.cacheReported = estimateCached(all)
 	e.requests = slices.DeleteFunc(all, func(r *request) bool { return !r.fitted && !r.heldOut })
 	if len(e.requests) < fewestSuccesses {
 		return nil, settings.Invalid("runs", "hold %d successful requests that show their first token, and a twin needs %d: "+
@@ -122,8 +123,10 @@ func gather(folders []*record.Folder) (*evidence, error) {
 func (t *Twin) describe(e *evidence) {
 	seen := config.Fitted{MaxConcurrency: e.peaks.inFlight, MinInputTokens: math.MaxInt, MinOutputTokens: math.MaxInt}
 	for _, r := range e.requests {
-		seen.MinInputTokens, seen.MaxInputTokens = min(seen.MinInputTokens, r.asked.InputTokens), max(seen.MaxInputTokens, r.asked.InputTokens)
-		seen.MinOutputTokens, seen.MaxOutputTokens = min(seen.MinOutputTokens, r.output), max(seen.MaxOutputTokens, r.output)
+		seen.MinInputTokens = min(seen.MinInputTokens, r.asked.InputTokens)
+		seen.MaxInputTokens = max(seen.MaxInputTokens, r.asked.InputTokens)
+		seen.MinOutputTokens = min(seen.MinOutputTokens, r.output)
+		seen.MaxOutputTokens = max(seen.MaxOutputTokens, r.output)
 		if r.heldOut {
 			t.HeldOut++
 		} else {
@@ -136,13 +139,20 @@ func (t *Twin) describe(e *evidence) {
 	t.Config.Fitted = &seen
 }
 
+// pairs collects one figure of each request, as it was measured and as the twin has it.
+type pairs struct {
+	figure              string
+	measured, twin, off []float64
+}
+
+func (p *pairs) add(measured, twin float64) {
+	p.measured = append(p.measured, measured)
+	p.twin = append(p.twin, twin)
+	p.off = append(p.off, math.Abs(twin/max(measured, shortestMS)-1))
+}
+
 func (e *evidence) heldOutErrors(timing config.Timing) []Error {
-	figures := []string{"TTFT", "TPOT", "e2e"}
-	var measured, predicted, off [3][]float64
-	add := func(figure int, seen, twin float64) {
-		measured[figure], predicted[figure] = append(measured[figure], seen), append(predicted[figure], twin)
-		off[figure] = append(off[figure], math.Abs(twin/max(seen, shortestMS)-1))
-	}
+	ttft, tpot, e2e := pairs{figure: "TTFT"}, pairs{figure: "TPOT"}, pairs{figure: "e2e"}
 	for _, t := range e.timelines {
 		for i, twin := range t.replay(timing) {
 			r := t.requests[i]
@@ -150,40 +160,54 @@ func (e *evidence) heldOutErrors(timing config.Timing) []Error {
 				continue
 			}
 			seen := r.outcome()
-			add(0, seen.ttft, twin.ttft)
-			add(2, seen.ttft+seen.decode, twin.ttft+twin.decode)
+			ttft.add(seen.ttft, twin.ttft)
+			e2e.add(seen.ttft+seen.decode, twin.ttft+twin.decode)
 			if gaps := float64(r.output - 1); gaps > 0 {
-				add(1, seen.decode/gaps, twin.decode/gaps)
+				tpot.add(seen.decode/gaps, twin.decode/gaps)
 			}
 		}
 	}
 	var errs []Error
-	for i, figure := range figures {
-		if median(measured[i]) > 0 {
-			errs = append(errs, Error{figure, median(measured[i]), median(predicted[i]), median(off[i])})
+	for _, p := range []pairs{ttft, tpot, e2e} {
+		if measured := median(p.measured); measured > 0 {
+			errs = append(errs, Error{Figure: p.figure, MeasuredMS: measured, TwinMS: median(p.twin), Typical: median(p.off)})
 		}
 	}
 	return errs
 }
 
-func (e *evidence) gaps(m model) (gaps []Gap) {
-	longest := 0
+// unknowns lists what the runs left undetermined, each with a run that would determine it.
+func (e *evidence) unknowns(m model) []Unknown {
+	prompt := 128
 	for _, r := range e.requests {
-		longest = max(longest, r.asked.InputTokens)
+		prompt = max(prompt, r.asked.InputTokens)
 	}
-	add := func(missing bool, what, flags string, args ...any) {
-		if missing {
-			gaps = append(gaps, Gap{what, fmt.Sprintf(flags, args...)})
-		}
+	var unknowns []Unknown
+	add := func(what, flags string, args ...any) {
+		unknowns = append(unknowns, Unknown{What: what, Flags: fmt.Sprintf(flags, args...)})
 	}
 	const lone = "--concurrency 1 --requests 5"
-	width, prompt := e.peaks.inFlight, max(longest, 128)
-	add(e.peaks.decoding == 0, "the rate of tokens", lone+" --output-tokens 128")
-	add(m.TTFT == nil, "the TTFT and the rate of a request that runs alone", lone+" --input-tokens %d", prompt)
-	add(m.lengths < 2, "the cost of longer prompts and contexts", lone+" --input-tokens %d", 4*prompt)
-	add(width == 1, "the cost of running streams together, and the slots", "--concurrency 16")
-	add(width > 1 && m.MaxNumSeqs == 0 && m.KVBlocks == 0, fmt.Sprintf("the slots, since %d requests found room at once", width), "--concurrency %d", 4*width)
-	add(!e.repeatedPrefixes && !m.PrefixCache, "the prefix cache", lone+" --input-tokens %d --prefix-tokens %d", prompt, prompt*3/4)
-	add(!e.repeatedImages, "the cost of images, if the model takes them", "--concurrency 1 --requests 10 --images 1 --image-repeat 0.5")
-	return gaps
+	if e.peaks.decoding == 0 {
+		add("the rate of tokens", lone+" --output-tokens 128")
+	}
+	if m.TTFT == nil {
+		add("the TTFT and the rate of a request that runs alone", lone+" --input-tokens %d", prompt)
+	}
+	if m.promptLevels < 2 {
+		add("the cost of longer prompts and contexts", lone+" --input-tokens %d", 4*prompt)
+	}
+	concurrency := e.peaks.inFlight
+	if concurrency == 1 {
+		add("the cost of running streams together, and the slots", "--concurrency 16")
+	}
+	if concurrency > 1 && m.MaxNumSeqs == 0 && m.KVBlocks == 0 {
+		add(fmt.Sprintf("the slots, since %d requests found room at once", concurrency), "--concurrency %d", 4*concurrency)
+	}
+	if !e.repeatedPrefixes && !m.PrefixCache {
+		add("the prefix cache", lone+" --input-tokens %d --prefix-tokens %d", prompt, prompt*3/4)
+	}
+	if !e.repeatedImages {
+		add("the cost of images, if the model takes them", "--concurrency 1 --requests 10 --images 1 --image-repeat 0.5")
+	}
+	return unknowns
 }

@@ -14,7 +14,8 @@ const leastJitter = 0.02
 func (m *model) estimateJitter() {
 	slices.Sort(m.ttftRatios)
 	slices.Sort(m.gapRatios)
-	m.ttftRatios, m.gapRatios = withoutStalls(m.ttftRatios), withoutStalls(m.gapRatios)
+	m.ttftRatios = withoutStalls(m.ttftRatios)
+	m.gapRatios = withoutStalls(m.gapRatios)
 	const enoughForAShape = 500
 	ratios := m.gapRatios
 	if spreadOf(ratios, m.JitterDistribution) == 0 {
@@ -23,22 +24,27 @@ func (m *model) estimateJitter() {
 	if len(ratios) >= enoughForAShape && spreadOf(ratios, m.JitterDistribution) > 0 {
 		best := shapeError(ratios, m.JitterDistribution) / 2 // the default stays unless another is much better
 		for _, distribution := range random.Distributions() {
-			if err := shapeError(ratios, distribution); err < best {
-				best, m.JitterDistribution = err, distribution
+			distance := shapeError(ratios, distribution)
+			if distance < best {
+				best = distance
+				m.JitterDistribution = distribution
 			}
 		}
 	}
-	m.TTFTJitter, m.ITLJitter = spreadOf(m.ttftRatios, m.JitterDistribution), spreadOf(m.gapRatios, m.JitterDistribution)
+	m.TTFTJitter = spreadOf(m.ttftRatios, m.JitterDistribution)
+	m.ITLJitter = spreadOf(m.gapRatios, m.JitterDistribution)
 }
 
 // withoutStalls drops sorted ratios that lie far above the rest. Among a dozen requests, three slow ones would reach the upper quartile.
 func withoutStalls(ratios []float64) []float64 {
 	const times, deviations = 3, 20
-	middle, distances := median(ratios), make([]float64, len(ratios))
+	middle := median(ratios)
+	distances := make([]float64, len(ratios))
 	for i, ratio := range ratios {
 		distances[i] = math.Abs(ratio - middle)
 	}
-	return ratios[:upTo(ratios, max(times*middle, middle+deviations*median(distances)))]
+	limit := max(times*middle, middle+deviations*median(distances))
+	return ratios[:upTo(ratios, limit)]
 }
 
 // spreadOf is the spread at which a distribution has the quartiles of the sorted ratios.
@@ -52,12 +58,14 @@ func spreadOf(ratios []float64, distribution string) float64 {
 	if spread < leastJitter {
 		return 0
 	}
+	// A spread is not the distance between the quartiles, but grows with it, so a few corrections find it.
 	for range 4 {
 		spread = min(widest, spread*between(ratios)/between(sample(distribution, spread)))
 	}
 	return math.Round(spread*1000) / 1000
 }
 
+// shapeError is how far the percentiles of the sorted ratios lie from those of a distribution with the same quartiles.
 func shapeError(ratios []float64, distribution string) (sum float64) {
 	drawn := sample(distribution, spreadOf(ratios, distribution))
 	for percent := 2.0; percent < 100; percent += 2 {
@@ -67,7 +75,8 @@ func shapeError(ratios []float64, distribution string) (sum float64) {
 }
 
 func sample(distribution string, spread float64) []float64 {
-	r, factors := random.Rand(0, "jitter", 0), make([]float64, 4096)
+	r := random.Rand(0, "jitter", 0)
+	factors := make([]float64, 4096)
 	for i := range factors {
 		factors[i] = random.Factor(r, distribution, spread)
 	}

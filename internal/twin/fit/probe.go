@@ -67,18 +67,24 @@ func (p Probe) Run(base plan.Plan, runner Runner) ([]*record.Folder, error) {
 	if usual.succeeded == 0 {
 		return nil, fmt.Errorf("no request of the probe succeeded: %s", usual.firstError)
 	}
-	longest, err := s.lengths(min(p.MaxInputTokens, max(3*usualPrompt, int(usualPrompt*phaseMS/usual.ttftMS))), usual)
-	if err == nil && p.MaxConcurrency > 1 {
-		err = s.pairs()
+	// Both a prefill and a reply should take about phaseMS.
+	longest := min(p.MaxInputTokens, max(3*usualPrompt, int(usualPrompt*phaseMS/usual.ttftMS)))
+	output := min(longReply, max(shortReply, int(phaseMS/usual.tpotMS)))
+	longest, err = s.varyPrompts(longest, usual)
+	if err != nil {
+		return s.folders, err
 	}
-	if err == nil {
-		err = s.climb(p.MaxConcurrency, longest, min(longReply, max(shortReply, int(phaseMS/usual.tpotMS))))
+	if p.MaxConcurrency > 1 {
+		if err := s.sendPairs(); err != nil {
+			return s.folders, err
+		}
 	}
+	err = s.climb(p.MaxConcurrency, longest, output)
 	return s.folders, err
 }
 
-// lengths sends lone prompts of other lengths and with a shared prefix, and returns the longest that the server took.
-func (s *probing) lengths(longest int, usual pace) (int, error) {
+// varyPrompts sends lone prompts of other lengths and with a shared prefix, and returns the longest that the server took.
+func (s *probing) varyPrompts(longest int, usual pace) (int, error) {
 	slow := pace{ttftMS: min(phaseMS, usual.ttftMS*float64(longest)/usualPrompt/2), tpotMS: usual.tpotMS}
 	for ; longest > usualPrompt; longest /= 2 {
 		seen, err := s.alone(longest, slow)
@@ -95,12 +101,15 @@ func (s *probing) lengths(longest int, usual pace) (int, error) {
 	}
 	// Kernels and caches work in blocks, so real costs are not smooth. Many lengths average that out.
 	varied := s.lone(longest/2, slow)
-	varied.LengthDistribution, varied.InputSpread, varied.Requests = "uniform", spread, 2*varied.Requests
+	varied.LengthDistribution = "uniform"
+	varied.InputSpread = spread
+	varied.Requests *= 2
 	if _, err := s.run("input-varied", varied); err != nil {
 		return 0, err
 	}
 	shared := s.lone(longest/2, slow)
-	shared.PrefixTokens, shared.Requests = longest/4, fewestAlone
+	shared.PrefixTokens = longest / 4
+	shared.Requests = fewestAlone
 	_, err := s.run("shared-prefix", shared)
 	return longest, err
 }
@@ -112,15 +121,21 @@ func (s *probing) alone(input int, like pace) (pace, error) {
 // lone plans requests one at a time: a few, or more where they are quick.
 func (s *probing) lone(input int, like pace) plan.Plan {
 	p := s.base
-	p.Concurrency, p.InputTokens, p.OutputTokens = 1, &input, new(shortReply)
-	p.Requests = min(mostAlone, max(fewestAlone, int(loneRunMS/(like.ttftMS+like.tpotMS*shortReply))))
+	p.Concurrency = 1
+	p.InputTokens = &input
+	p.OutputTokens = new(shortReply)
+	requestMS := like.ttftMS + like.tpotMS*shortReply
+	p.Requests = min(mostAlone, max(fewestAlone, int(loneRunMS/requestMS)))
 	return p
 }
 
-// pairs sends waves of two. Whether they share a step is a race, so one or two bursts do not tell.
-func (s *probing) pairs() error {
+// sendPairs sends waves of two. Whether they share a step is a race, so one or two bursts do not tell.
+func (s *probing) sendPairs() error {
 	p := s.base
-	p.Batch, p.Requests, p.InputTokens, p.OutputTokens = 2, 2*fewestAlone, new(usualPrompt), new(shortReply/4)
+	p.Batch = 2
+	p.Requests = 2 * fewestAlone
+	p.InputTokens = new(usualPrompt)
+	p.OutputTokens = new(shortReply / 4)
 	_, err := s.run("pairs", p)
 	return err
 }
@@ -131,11 +146,14 @@ func (s *probing) climb(most, longest, output int) error {
 	p := s.base
 	p.OutputTokens = &output
 	p.Duration = 6 * time.Second
-	p.LengthDistribution, p.OutputSpread = "uniform", spread
+	p.LengthDistribution = "uniform"
+	p.OutputSpread = spread
 	for width := min(3, most); p.Concurrency < width && width > 1; width = min(most, widthAfter(width)) {
-		p.Concurrency, p.Requests = width, 8*width
+		p.Concurrency = width
+		p.Requests = 8 * width
+		p.InputTokens = new(max(usualPrompt, longest/4))
 		// Long prompts beside a few streams show how prefills are chunked, on a server that is quick enough for them.
-		if p.InputTokens = new(max(usualPrompt, longest/4)); width < fewSlots && longest >= 8*usualPrompt {
+		if width < fewSlots && longest >= 8*usualPrompt {
 			p.InputTokens = &longest
 		}
 		// Varied prompts tell a KV pool from slots. In a small run, one ragged burst would outweigh the rest.
@@ -143,10 +161,15 @@ func (s *probing) climb(most, longest, output int) error {
 			p.InputSpread = spread
 		}
 		seen, err := s.run(fmt.Sprintf("concurrency-%d", width), p)
-		if err != nil || seen.failed > p.Concurrency/8 || seen.wallMS > heavyRunMS {
+		if err != nil {
 			return err
 		}
-		if twin, err := Fit(s.folders); err == nil && twin.Config.MaxNumSeqs+twin.Config.KVBlocks > 0 {
+		if seen.failed > p.Concurrency/8 || seen.wallMS > heavyRunMS {
+			break
+		}
+		twin, err := Fit(s.folders)
+		foundLimit := err == nil && twin.Config.MaxNumSeqs+twin.Config.KVBlocks > 0
+		if foundLimit {
 			break
 		}
 	}
@@ -170,13 +193,17 @@ func (s *probing) run(name string, p plan.Plan) (seen pace, err error) {
 			return seen, err
 		}
 		if r.Error != nil {
-			seen.failed, seen.firstError = seen.failed+1, cmp.Or(seen.firstError, r.Error.Message)
+			seen.failed++
+			seen.firstError = cmp.Or(seen.firstError, r.Error.Message)
 		} else if len(r.EventsMS) > 0 {
-			seen.succeeded, seen.wallMS = seen.succeeded+1, max(seen.wallMS, r.StartMS+r.E2EMS)
-			ttfts, tpots = append(ttfts, r.EventsMS[0]), append(tpots, (r.E2EMS-r.EventsMS[0])/shortReply)
+			seen.succeeded++
+			seen.wallMS = max(seen.wallMS, r.StartMS+r.E2EMS)
+			ttfts = append(ttfts, r.EventsMS[0])
+			tpots = append(tpots, (r.E2EMS-r.EventsMS[0])/shortReply)
 		}
 	}
-	seen.ttftMS, seen.tpotMS = max(shortestMS, median(ttfts)), max(shortestMS, median(tpots))
+	seen.ttftMS = max(shortestMS, median(ttfts))
+	seen.tpotMS = max(shortestMS, median(tpots))
 	return seen, nil
 }
 

@@ -52,7 +52,8 @@ func regress(rows []row, offered [terms]bool) vector {
 	}
 	weights := startingWeights(rows)
 	for round := range medianRounds + huberRounds {
-		reweigh(rows, weights, solve(rows, weights, allowed, 0), round < medianRounds)
+		costs := solve(rows, weights, allowed, 0)
+		reweigh(rows, weights, costs, round < medianRounds)
 	}
 	return solve(rows, weights, allowed, significance)
 }
@@ -72,6 +73,8 @@ func startingWeights(rows []row) []float64 {
 	return weights
 }
 
+// reweigh gives less weight to the rows that the costs explain badly.
+// With toMedian, the next solution moves towards least absolute deviations. Without, it follows Huber's loss.
 func reweigh(rows []row, weights []float64, costs vector, toMedian bool) {
 	residuals := make([]float64, len(rows))
 	for i, r := range rows {
@@ -108,13 +111,16 @@ func solve(rows []row, weights []float64, allowed uint, penalty float64) (best v
 		total += weights[k] * r.ms * r.ms
 	}
 	bestScore := math.Inf(1)
+	// This visits each subset of the allowed bits, apart from the empty one.
 	for subset := allowed; subset > 0; subset = (subset - 1) & allowed {
 		costs, ok := solveSubset(gram, moments, subset)
 		if !ok {
 			continue
 		}
 		unexplained := max(0, 1-costs.dot(moments)/total) + resolution*resolution
-		if score := float64(len(rows))*math.Log(unexplained) + penalty*float64(bits.OnesCount(subset>>1)); score <= bestScore {
+		extraTerms := bits.OnesCount(subset >> 1)
+		score := float64(len(rows))*math.Log(unexplained) + penalty*float64(extraTerms)
+		if score <= bestScore {
 			best, bestScore = costs, score
 		}
 	}
@@ -129,7 +135,8 @@ func solveSubset(gram [terms]vector, moments vector, subset uint) (costs vector,
 			used = append(used, i)
 		}
 	}
-	left, right := mat.NewSymDense(len(used), nil), mat.NewVecDense(len(used), nil)
+	left := mat.NewSymDense(len(used), nil)
+	right := mat.NewVecDense(len(used), nil)
 	for a, i := range used {
 		for b, j := range used {
 			left.SetSym(a, b, gram[i][j]/math.Sqrt(gram[i][i]*gram[j][j]))
@@ -139,12 +146,18 @@ func solveSubset(gram [terms]vector, moments vector, subset uint) (costs vector,
 	// Terms that nearly repeat each other would split their cost by chance.
 	const worstCondition = 1e6
 	var factors mat.Cholesky
+	factored := factors.Factorize(left)
+	distinct := factored && factors.Cond() < worstCondition
+	if !distinct {
+		return costs, false
+	}
 	var solution mat.VecDense
-	if !factors.Factorize(left) || !(factors.Cond() < worstCondition) || factors.SolveVecTo(&solution, right) != nil {
+	if err := factors.SolveVecTo(&solution, right); err != nil {
 		return costs, false
 	}
 	for a, i := range used {
-		if costs[i] = solution.AtVec(a) / math.Sqrt(gram[i][i]); !(costs[i] >= 0) {
+		costs[i] = solution.AtVec(a) / math.Sqrt(gram[i][i])
+		if costs[i] < 0 || math.IsNaN(costs[i]) {
 			return costs, false
 		}
 	}
@@ -156,7 +169,8 @@ func levels(values []float64) int {
 	count, last := 0, math.Inf(-1)
 	for _, value := range slices.Sorted(slices.Values(values)) {
 		if value > last && value >= 1.5*last {
-			count, last = count+1, value
+			count++
+			last = value
 		}
 	}
 	return count
@@ -165,7 +179,9 @@ func levels(values []float64) int {
 // quantile interpolates between sorted values.
 func quantile(sorted []float64, p float64) float64 {
 	whole, part := math.Modf(p * float64(len(sorted)-1))
-	return sorted[int(whole)]*(1-part) + sorted[min(int(whole)+1, len(sorted)-1)]*part
+	below := int(whole)
+	above := min(below+1, len(sorted)-1)
+	return sorted[below]*(1-part) + sorted[above]*part
 }
 
 // median is 0 for no values.

@@ -17,7 +17,7 @@ type outcome struct {
 }
 
 func (r *request) outcome() outcome {
-	return outcome{r.first() - r.start, r.last() - r.first(), r.longestGap}
+	return outcome{ttft: r.first() - r.start, decode: r.last() - r.first(), stall: r.longestGap}
 }
 
 // replayer sends a timeline's requests to an engine.
@@ -38,8 +38,12 @@ type replayer struct {
 // replay predicts each request's latency under a timing. A request that cannot run has an infinite one.
 func (t *timeline) replay(timing config.Timing) []outcome {
 	p := &replayer{
-		timeline: t, timing: timing, engine: engine.New(timing), width: math.MaxInt,
-		produced: make([]int, len(t.requests)), outcomes: make([]outcome, len(t.requests)),
+		timeline: t,
+		timing:   timing,
+		engine:   engine.New(timing),
+		width:    math.MaxInt,
+		produced: make([]int, len(t.requests)),
+		outcomes: make([]outcome, len(t.requests)),
 	}
 	if t.closed() {
 		p.width = 0
@@ -75,14 +79,18 @@ func (p *replayer) warmCache() (now time.Duration) {
 		}
 	}
 	warm := &engine.Sequence{PromptTokens: len(p.prefix)*p.timing.BlockSize + 1, Blocks: p.prefix, OutputTokens: 1}
-	if p.engine.Submit(0, []*engine.Sequence{warm}) != nil {
+	err := p.engine.Submit(0, []*engine.Sequence{warm})
+	if err != nil {
 		return 0
 	}
-	for wake, busy := p.engine.NextWake(); busy; wake, busy = p.engine.NextWake() {
+	for {
+		wake, busy := p.engine.NextWake()
+		if !busy {
+			return now
+		}
 		now = wake
 		p.engine.Advance(now, func(engine.Event) {})
 	}
-	return now
 }
 
 // arrival is when request i starts, once that is known. In a closed load it follows
@@ -115,8 +123,11 @@ func (p *replayer) submit(now time.Duration, i int) {
 	for image := range newImages {
 		s.Images = append(s.Images, uint64(i)<<32|uint64(image))
 	}
-	if p.engine.Submit(now, []*engine.Sequence{s}) != nil {
-		p.outcomes[i], p.ended = outcome{math.Inf(1), math.Inf(1), math.Inf(1)}, append(p.ended, now)
+	err := p.engine.Submit(now, []*engine.Sequence{s})
+	if err != nil {
+		never := math.Inf(1)
+		p.outcomes[i] = outcome{ttft: never, decode: never, stall: never}
+		p.ended = append(p.ended, now)
 	}
 }
 
@@ -124,13 +135,18 @@ func (p *replayer) note(e engine.Event) {
 	if e.Kind != engine.Produced {
 		return
 	}
-	i, elapsed := e.Sequence.Owner.(int), float64(e.At-e.Sequence.Arrival)/1e6
-	if o := &p.outcomes[i]; p.produced[i] == 0 {
+	i := e.Sequence.Owner.(int)
+	elapsed := float64(e.At-e.Sequence.Arrival) / 1e6
+	o := &p.outcomes[i]
+	if p.produced[i] == 0 {
 		o.ttft = elapsed
 	} else {
-		o.decode, o.stall = elapsed-o.ttft, max(o.stall, elapsed-o.ttft-o.decode)
+		decode := elapsed - o.ttft
+		o.stall = max(o.stall, decode-o.decode)
+		o.decode = decode
 	}
-	if p.produced[i] += e.Tokens; p.produced[i] == e.Sequence.OutputTokens {
+	p.produced[i] += e.Tokens
+	if p.produced[i] == e.Sequence.OutputTokens {
 		p.ended = append(p.ended, e.At)
 	}
 }
@@ -138,7 +154,8 @@ func (p *replayer) note(e engine.Event) {
 // judged gives m its losses: the relative errors of a replay, none of which counts for more than 1.
 func (e *evidence) judged(m model) model {
 	off := func(predicted, measured float64) float64 {
-		return min(1, math.Abs(math.Log(max(predicted, shortestMS)/max(measured, shortestMS))))
+		ratio := max(predicted, shortestMS) / max(measured, shortestMS)
+		return min(1, math.Abs(math.Log(ratio)))
 	}
 	m.losses, m.e2eLoss = nil, 0
 	for _, t := range e.timelines {
@@ -150,13 +167,15 @@ func (e *evidence) judged(m model) model {
 			measured := r.outcome()
 			loss := off(predicted.ttft, measured.ttft) + off(predicted.decode, measured.decode)
 			// Stalls show how prefills are chunked. Those that jitter alone could make say nothing.
-			if jitter := 3 * r.usualGap; !r.evenly {
+			if !r.evenly {
+				jitter := 3 * r.usualGap
 				loss += off(max(predicted.stall, jitter), max(measured.stall, jitter))
 			}
 			m.losses = append(m.losses, loss)
 			m.e2eLoss += off(predicted.ttft+predicted.decode, measured.ttft+measured.decode)
 		}
 	}
-	m.loss, m.e2eLoss = stat.Mean(m.losses, nil), m.e2eLoss/float64(len(m.losses))
+	m.loss = stat.Mean(m.losses, nil)
+	m.e2eLoss /= float64(len(m.losses))
 	return m
 }

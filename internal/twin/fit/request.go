@@ -1,7 +1,6 @@
 package fit
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/inferpace/inferpace/internal/text/prompt"
@@ -47,21 +46,22 @@ func (r *request) last() float64 { return r.events[len(r.events)-1] }
 
 // observe reads a record, on the server's clock where there is one. It is nil if no first token was seen.
 func observe(rec record.Request, p plan.Plan, offset float64) *request {
-	server := cmp.Or(rec.Server, &record.Server{})
-	made := server.FirstTokenMS
-	if rec.Streamed {
-		made = cmp.Or(made, server.TTFTMS)
-	}
-	timed := made != nil && server.E2EMS != nil && *server.E2EMS >= *made
+	firstTokenMS, timed := serverFirstToken(rec)
 	// A count beyond any context window is a server's mistake, and replaying it would take for ever.
 	absurd := max(rec.Tokens.Output, rec.Asked.InputTokens, rec.Asked.Images) > prompt.MaxTokens
-	if absurd || len(rec.EventsMS) == 0 || !rec.Streamed && !timed {
+	firstTokenSeen := len(rec.EventsMS) > 0 && (rec.Streamed || timed)
+	if absurd || !firstTokenSeen {
 		return nil
 	}
 	r := &request{
-		index: rec.Index, start: offset + rec.StartMS, serverTimed: timed, asked: rec.Asked, serverCached: rec.Tokens.Cached,
-		prompt: max(0, rec.Asked.InputTokens) + twin.TemplateTokens(p.API, rec.Turn), output: max(rec.Tokens.Output-rec.Tokens.Hidden, len(rec.EventsMS)),
-		fitted: rec.Outcome == record.Succeeded,
+		index:        rec.Index,
+		start:        offset + rec.StartMS,
+		serverTimed:  timed,
+		asked:        rec.Asked,
+		serverCached: rec.Tokens.Cached,
+		prompt:       max(0, rec.Asked.InputTokens) + twin.TemplateTokens(p.API, rec.Turn),
+		output:       max(rec.Tokens.Output-rec.Tokens.Hidden, len(rec.EventsMS)),
+		fitted:       rec.Outcome == record.Succeeded,
 	}
 	if rec.Tokens.InputSource == record.FromServer {
 		r.serverPrompt = rec.Tokens.Input
@@ -69,26 +69,55 @@ func observe(rec record.Request, p plan.Plan, offset float64) *request {
 	if rec.Asked.RepeatedPrefix {
 		r.repeats = rec.Asked.PrefixTokens
 	}
-	first, last := rec.EventsMS[0], rec.EventsMS[len(rec.EventsMS)-1]
-	if timed {
-		// A server that held its first token back shows nothing of the gaps.
-		r.evenly = !rec.Streamed || server.TTFTMS != nil && *server.TTFTMS-*made > 0.5*(*server.E2EMS-*made)/float64(r.output)
-		if !server.IncludesQueue {
-			if r.unclocked = max(0, first-*made); r.evenly {
-				r.unclocked = max(0, last-*server.E2EMS)
-			}
-			r.admitted = new(r.start + r.unclocked)
-		} else if server.QueueMS != nil {
-			r.admitted = new(r.start + *server.QueueMS)
-		}
-		first, last = r.unclocked+*made, min(r.unclocked+*server.E2EMS, rec.E2EMS)
-	}
 	events := rec.EventsMS
-	if timed && len(server.EventsMS) > 0 {
-		events = server.EventsMS
+	first, last := events[0], events[len(events)-1]
+	if timed {
+		first, last = r.useServerClock(rec, firstTokenMS)
+		if len(rec.Server.EventsMS) > 0 {
+			events = rec.Server.EventsMS
+		}
 	}
-	r.placeEvents(events, r.start+max(first, shortestMS), r.start+max(first, last, shortestMS))
+	first = max(first, shortestMS)
+	last = max(first, last)
+	r.placeEvents(events, r.start+first, r.start+last)
 	return r
+}
+
+// serverFirstToken is when the server made its first token, if the server gave that time and an end that follows it.
+func serverFirstToken(rec record.Request) (ms float64, ok bool) {
+	server := rec.Server
+	if server == nil {
+		return 0, false
+	}
+	made := server.FirstTokenMS
+	if made == nil && rec.Streamed {
+		made = server.TTFTMS
+	}
+	if made == nil || server.E2EMS == nil {
+		return 0, false
+	}
+	return *made, *server.E2EMS >= *made
+}
+
+// useServerClock takes in what the server's timings show. It returns the times of the first and last token, from the request's start.
+func (r *request) useServerClock(rec record.Request, firstTokenMS float64) (first, last float64) {
+	server := rec.Server
+	// A server that held its first token back, for over half a gap, shows nothing of the gaps.
+	halfGap := 0.5 * (*server.E2EMS - firstTokenMS) / float64(r.output)
+	heldBack := server.TTFTMS != nil && *server.TTFTMS-firstTokenMS > halfGap
+	r.evenly = !rec.Streamed || heldBack
+
+	if !server.IncludesQueue {
+		if r.evenly {
+			r.unclocked = max(0, rec.EventsMS[len(rec.EventsMS)-1]-*server.E2EMS)
+		} else {
+			r.unclocked = max(0, rec.EventsMS[0]-firstTokenMS)
+		}
+		r.admitted = new(r.start + r.unclocked)
+	} else if server.QueueMS != nil {
+		r.admitted = new(r.start + *server.QueueMS)
+	}
+	return r.unclocked + firstTokenMS, min(r.unclocked+*server.E2EMS, rec.E2EMS)
 }
 
 // placeEvents stretches the events that were seen to run from first to last.
@@ -122,14 +151,15 @@ func (r *request) tokensPerGap() float64 {
 	return float64(r.output-1) / float64(max(1, len(r.events)-1))
 }
 
-// settleCached works out how many of each prompt's tokens, as the mock counts them, a cache saved.
+// estimateCached works out how many of each prompt's tokens, as the mock counts them, a cache saved.
 // It reports whether the server said so, or only the workload's plan suggests it.
-func settleCached(requests []*request) (reported bool) {
+func estimateCached(requests []*request) (reported bool) {
 	// A server with a long chat template finds that much of every prompt cached.
 	var always []float64
 	for _, r := range requests {
 		if r.serverCached != nil && r.repeats == 0 {
-			always = append(always, float64(min(*r.serverCached, max(0, r.serverPrompt-r.asked.InputTokens))))
+			addedByServer := max(0, r.serverPrompt-r.asked.InputTokens)
+			always = append(always, float64(min(*r.serverCached, addedByServer)))
 		}
 	}
 	template := median(always)

@@ -21,13 +21,17 @@ func bestOf(simple model, rivals ...model) model {
 func refined(simple model, tries ...model) model {
 	const noticeable, standardErrors = 0.02, 3
 	best := bestOf(simple, tries...)
+	// changed counts the requests on which the two differ, and lead is how many more of them got better than worse.
 	var lead, changed float64
 	for i, loss := range simple.losses {
 		if gain := loss - best.losses[i]; math.Abs(gain) > noticeable {
-			lead, changed = lead+math.Copysign(1, gain), changed+1
+			lead += math.Copysign(1, gain)
+			changed++
 		}
 	}
-	if best.loss < 0.75*simple.loss || best.loss < 0.9*simple.loss && lead > standardErrors*math.Sqrt(changed) {
+	betterByFar := best.loss < 0.75*simple.loss
+	betterOnMost := best.loss < 0.9*simple.loss && lead > standardErrors*math.Sqrt(changed)
+	if betterByFar || betterOnMost {
 		return best
 	}
 	return simple
@@ -39,7 +43,8 @@ func search(low, high float64, with func(float64) model) model {
 	const intervals, halvings = 6, 6
 	best, centre := model{loss: math.Inf(1)}, low
 	try := func(value float64) {
-		if m := with(value); m.loss < best.loss {
+		m := with(value)
+		if m.loss < best.loss {
 			best, centre = m, value
 		}
 	}

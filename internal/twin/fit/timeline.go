@@ -48,23 +48,30 @@ func readTimelines(folders []*record.Folder) ([]*timeline, error) {
 	var timelines []*timeline
 	byKey := map[string]*timeline{}
 	for _, folder := range folders {
-		p, key, offset := folder.Run.Plan, folder.Dir, 0.0
+		p := folder.Run.Plan
+		run, offset := folder.Dir, 0.0
 		if p.Shard.Count > 1 && p.Seed != nil {
-			key, offset = fmt.Sprint(*p.Seed, p.StartAt), timings.MS(folder.Run.StartedAt.Sub(folders[0].Run.StartedAt))
+			// The shards of one run have the same seed and start.
+			run = fmt.Sprint(*p.Seed, p.StartAt)
+			offset = timings.MS(folder.Run.StartedAt.Sub(folders[0].Run.StartedAt))
 		}
 		err := readRequests(folder, offset, func(url string, r *request) {
-			if byKey[key+url] == nil {
-				byKey[key+url] = &timeline{plan: p}
-				timelines = append(timelines, byKey[key+url])
+			t := byKey[run+url]
+			if t == nil {
+				t = &timeline{plan: p}
+				byKey[run+url] = t
+				timelines = append(timelines, t)
 			}
-			byKey[key+url].requests = append(byKey[key+url].requests, r)
+			t.requests = append(t.requests, r)
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
 	for _, t := range timelines {
-		t.index()
+		t.order()
+		t.holdOut()
+		t.tally()
 	}
 	return timelines, nil
 }
@@ -90,8 +97,10 @@ func readRequests(folder *record.Folder, offset float64, add func(url string, r 
 			continue
 		}
 		r.fitted = r.fitted && math.IsInf(cutoff, 1)
-		requests, tokens = requests+1, tokens+r.output
-		if tokens >= mostTokens || tokens >= enoughTokens && requests >= enoughRequests {
+		requests++
+		tokens += r.output
+		enough := tokens >= enoughTokens && requests >= enoughRequests
+		if enough || tokens >= mostTokens {
 			cutoff = min(cutoff, r.last())
 		}
 		// A baseline is the same server, reached another way.
@@ -113,7 +122,12 @@ func (t *timeline) order() {
 		byFirstToken := func(a, b *request) int { return cmp.Compare(a.first(), b.first()) }
 		// An admission before anyone's first token followed no wait, and says nothing of the order.
 		earliest := slices.MinFunc(rest[:together], byFirstToken).first()
-		waitedUntil := func(r *request) float64 { return max(earliest, *cmp.Or(r.admitted, &earliest)) }
+		waitedUntil := func(r *request) float64 {
+			if r.admitted == nil {
+				return earliest
+			}
+			return max(earliest, *r.admitted)
+		}
 		slices.SortStableFunc(rest[:together], func(a, b *request) int {
 			return cmp.Or(cmp.Compare(waitedUntil(a), waitedUntil(b)), byFirstToken(a, b))
 		})
@@ -121,8 +135,8 @@ func (t *timeline) order() {
 	}
 }
 
-func (t *timeline) index() {
-	t.order()
+// holdOut takes some of the successes out of the fit.
+func (t *timeline) holdOut() {
 	successes := 0
 	for _, r := range t.requests {
 		if r.fitted {
@@ -130,12 +144,18 @@ func (t *timeline) index() {
 			r.fitted = !r.heldOut
 			successes++
 		}
+	}
+}
+
+// tally fills in ends and occupancy. It lists each change in occupancy, and then sums the changes in the order of time.
+func (t *timeline) tally() {
+	for _, r := range t.requests {
 		t.ends = append(t.ends, r.last())
-		t.occupancy = append(t.occupancy, occupancy{r.first(), 1, float64(r.prompt + 1)})
+		t.occupancy = append(t.occupancy, occupancy{at: r.first(), decoding: 1, context: float64(r.prompt + 1)})
 		for _, at := range r.events[1:] {
-			t.occupancy = append(t.occupancy, occupancy{at, 0, r.tokensPerGap()})
+			t.occupancy = append(t.occupancy, occupancy{at: at, context: r.tokensPerGap()})
 		}
-		t.occupancy = append(t.occupancy, occupancy{r.last(), -1, -float64(r.prompt + r.output)})
+		t.occupancy = append(t.occupancy, occupancy{at: r.last(), decoding: -1, context: -float64(r.prompt + r.output)})
 	}
 	slices.Sort(t.ends)
 	slices.SortFunc(t.occupancy, func(a, b occupancy) int { return cmp.Compare(a.at, b.at) })
@@ -189,8 +209,11 @@ func gathersBursts(timelines []*timeline) bool {
 			if t.ahead(i) > 0 || next.start > r.start+togetherMS {
 				continue
 			}
-			if votes--; math.Abs(next.first()-r.first()) < min(r.usualGap, r.outcome().ttft)/4 {
-				votes += 2
+			apart := math.Abs(next.first() - r.first())
+			if apart < min(r.usualGap, r.outcome().ttft)/4 {
+				votes++
+			} else {
+				votes--
 			}
 		}
 	}
@@ -208,7 +231,8 @@ func peaksOf(timelines []*timeline) (p peaks) {
 			p.inFlight = max(p.inFlight, t.ahead(i)+1)
 			for k := 1; k < len(r.events); k++ {
 				state := t.during(r.events[k-1], r.events[k])
-				p.decoding, p.context = max(p.decoding, int(state.decoding)), max(p.context, int(state.context))
+				p.decoding = max(p.decoding, int(state.decoding))
+				p.context = max(p.context, int(state.context))
 			}
 		}
 	}

@@ -21,11 +21,12 @@ func (t *Twin) yaml() []byte {
 	}
 	c := t.Config
 	out.WriteString("\nformat: 1\n")
-	for _, name := range [][2]string{{"model", c.Name}, {"tokenizer", c.Tokenizer}} {
-		if name[1] != "" {
-			// Go's escapes are YAML's too.
-			fmt.Fprintf(&out, "%s: %s\n", name[0], strconv.QuoteToASCII(name[1]))
-		}
+	// Go's escapes are YAML's too.
+	if c.Name != "" {
+		fmt.Fprintf(&out, "model: %s\n", strconv.QuoteToASCII(c.Name))
+	}
+	if c.Tokenizer != "" {
+		fmt.Fprintf(&out, "tokenizer: %s\n", strconv.QuoteToASCII(c.Tokenizer))
 	}
 	out.WriteString("\n" + t.Settings())
 	fmt.Fprintf(&out, `
@@ -94,11 +95,11 @@ func (t *Twin) Report() string {
 	if slices.ContainsFunc(t.Errors, Error.poor) {
 		out.WriteString("\nThat is a poor match. Check that the runs are of one server, which had no other traffic, and read their warnings.\n")
 	}
-	if len(t.Gaps) > 0 {
+	if len(t.Unknowns) > 0 {
 		out.WriteString("\nNot determined, and left neutral. To find out, fit again with one more run:\n")
 	}
-	for _, gap := range t.Gaps {
-		fmt.Fprintf(&out, "  %s: bench %s\n", gap.What, gap.Flags)
+	for _, unknown := range t.Unknowns {
+		fmt.Fprintf(&out, "  %s: bench %s\n", unknown.What, unknown.Flags)
 	}
 	return out.String()
 }

@@ -21,7 +21,8 @@ func (s *span) include(value int) {
 	if s.high == 0 {
 		s.low = value
 	}
-	s.low, s.high = min(s.low, value), max(s.high, value)
+	s.low = min(s.low, value)
+	s.high = max(s.high, value)
 }
 
 func (s span) String() string {

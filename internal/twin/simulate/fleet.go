@@ -38,12 +38,12 @@ type replica struct {
 	// wake is when the engine next has work, and place where that puts it in the heap.
 	wake  time.Duration
 	place int
-	// queued sums the milliseconds that its requests waited for admission.
+	// queued sums the milliseconds that its requests waited for admission, and admitted counts them.
 	queued, admitted float64
 }
 
-// idle is the wake-up of an engine without work.
-const idle = time.Duration(math.MaxInt64)
+// never is later than any time in a run. An engine without work wakes then.
+const never = time.Duration(math.MaxInt64)
 
 // router picks each request's replica.
 type router struct {
@@ -61,16 +61,23 @@ func (r *router) route(ids []int) *replica {
 		least := slices.MinFunc(r.replicas, func(a, b *replica) int { return a.inFlight - b.inFlight })
 		return r.firstWithin(turn, least.inFlight)
 	case "prefix":
-		// A popular prefix spills over to the next replicas, once its own has well more than its share.
-		const keyTokens, slack, fewest = 16, 1.25, 4
-		var key uint64
-		for _, id := range ids[:min(len(ids), keyTokens)] {
-			key = random.Seed(key, "", uint64(id))
-		}
-		return r.firstWithin(int(key%uint64(len(r.replicas))), max(fewest, int(slack*float64(r.inFlight)/float64(len(r.replicas)))))
+		return r.routeByPrefix(ids)
 	default:
 		return r.replicas[turn]
 	}
+}
+
+// routeByPrefix sends prompts that begin alike to the same replica.
+// A popular prefix spills over to the next replicas, once its own has well more than its share of the requests.
+func (r *router) routeByPrefix(ids []int) *replica {
+	const keyTokens, slack, fewest = 16, 1.25, 4
+	var key uint64
+	for _, id := range ids[:min(len(ids), keyTokens)] {
+		key = random.Seed(key, "", uint64(id))
+	}
+	home := int(key % uint64(len(r.replicas)))
+	limit := int(slack * float64(r.inFlight) / float64(len(r.replicas)))
+	return r.firstWithin(home, max(fewest, limit))
 }
 
 // firstWithin goes round from a replica to the first with at most limit requests. There must be one.
@@ -84,19 +91,23 @@ func (r *router) firstWithin(from, limit int) *replica {
 // agenda is a heap of all replicas, the next to wake first.
 type agenda []*replica
 
-// update notes that the engine of r has been called.
+// update moves r to its place in the heap. It must follow each call that can change when r's engine wakes.
 func (a *agenda) update(r *replica) {
 	wake, busy := r.NextWake()
-	if r.wake = wake; !busy {
-		r.wake = idle
+	if !busy {
+		wake = never
 	}
+	r.wake = wake
 	heap.Fix(a, r.place)
 }
 
 func (a agenda) Len() int { return len(a) }
 
 func (a agenda) Less(i, j int) bool {
-	return a[i].wake < a[j].wake || a[i].wake == a[j].wake && a[i].number < a[j].number
+	if a[i].wake != a[j].wake {
+		return a[i].wake < a[j].wake
+	}
+	return a[i].number < a[j].number
 }
 
 func (a agenda) Swap(i, j int) {

@@ -20,12 +20,12 @@ import (
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
-// flight is one request, from its start until the machine is told of its end.
+// flight is one request, from its start until the scheduler is told of its end.
 type flight struct {
 	request  *schedule.Request
 	replica  *replica
 	sequence engine.Sequence
-	// place is nil once it has ended.
+	// place is its entry in the world's flights, and nil once it has ended.
 	place *list.Element
 	// reply stands for the reply's tokens, with the template around them.
 	reply    []int
@@ -33,11 +33,15 @@ type flight struct {
 	exchange record.Exchange
 }
 
-func (w *world) launch(r *schedule.Request) {
+// start sends a request to its replica, which may refuse it.
+func (w *world) start(r *schedule.Request) {
 	f := &flight{request: r, replica: w.router.route(r.Prompt.IDs)}
 	images, _ := r.Prepared.([]uint64)
 	f.sequence = engine.Sequence{
-		Owner: f, Arrival: w.now, Seed: random.Seed(w.seed, "request", uint64(w.router.sent)), Images: images,
+		Owner:        f,
+		Arrival:      w.now,
+		Seed:         random.Seed(w.seed, "request", uint64(w.router.sent)),
+		Images:       images,
 		PromptTokens: r.Prompt.InputTokens + twin.TemplateTokens(w.plan.API, r.Turn) + len(images)*w.model.ImageTokens,
 		OutputTokens: max(1, r.Prompt.OutputTokens),
 	}
@@ -58,7 +62,8 @@ func (w *world) launch(r *schedule.Request) {
 	}
 	w.identify(f)
 	f.replica.Advance(w.now, w.observe)
-	switch err := f.replica.Submit(w.now, []*engine.Sequence{&f.sequence}); {
+	err := f.replica.Submit(w.now, []*engine.Sequence{&f.sequence})
+	switch {
 	case errors.Is(err, engine.ErrQueueFull) && apis.Traits(w.plan.API).NoQueue:
 		w.refuse(f, http.StatusConflict, "all prediction slots are busy")
 		f.exchange.Error.Kind = record.KindBusy
@@ -79,7 +84,7 @@ func (w *world) identify(f *flight) {
 	conversation := slices.Concat(make([]int, role), f.request.Prompt.IDs)
 	if len(f.sequence.Images) == 0 {
 		f.reply = make([]int, role+f.sequence.OutputTokens+role)
-		f.reply[role] = -w.router.sent
+		f.reply[role] = -w.router.sent // no real token has a negative id
 		conversation = append(conversation, f.reply[:role+f.sequence.OutputTokens]...)
 	}
 	f.sequence.Blocks = engine.HashBlocks(conversation, f.sequence.Images, "", w.model.Timing)
@@ -89,7 +94,7 @@ func (w *world) identify(f *flight) {
 func (w *world) observe(e engine.Event) {
 	f := e.Sequence.Owner.(*flight)
 	switch {
-	case f.place == nil:
+	case f.place == nil: // the client has left, and the engine has yet to hear of it
 	case e.Kind == engine.Expired:
 		w.fail(f, record.KindStatus, http.StatusServiceUnavailable, "the request timed out in the queue")
 	case e.Kind == engine.Admitted:
@@ -107,6 +112,7 @@ func (w *world) observe(e engine.Event) {
 	}
 }
 
+// receive turns the tokens that were produced into the events that the client sees.
 func (w *world) receive(f *flight) {
 	seen, total := &f.exchange, f.sequence.OutputTokens
 	size := output.SizeOf(w.model.OutputMethod, w.model.BufferSize, w.plan.Stream)
@@ -116,19 +122,21 @@ func (w *world) receive(f *flight) {
 			return
 		}
 		if seen.EventsMS == nil {
-			seen.EventsMS, seen.FirstEventTokens = make([]float64, 0, total/upTo), upTo
+			seen.EventsMS = make([]float64, 0, total/upTo)
+			seen.FirstEventTokens = upTo
 		}
-		seen.EventsMS, seen.Tokens.Output = append(seen.EventsMS, timings.MS(w.now-f.sequence.Arrival)), upTo
+		seen.EventsMS = append(seen.EventsMS, timings.MS(w.now-f.sequence.Arrival))
+		seen.Tokens.Output = upTo
 		if len(seen.EventsMS) == f.request.CancelAfter {
-			w.land(f, record.Cancelled)
+			w.end(f, record.Cancelled)
 		} else if upTo == total {
 			seen.FinishReason = "length"
-			w.land(f, record.Succeeded)
+			w.end(f, record.Succeeded)
 		}
 	}
 }
 
-// refusalTime is a refusal's round trip. Without one, a closed load that is refused would never get on in time.
+// refusalTime is a refusal's round trip. If it took no time, a closed load would send again at once, and the clock would hardly move.
 const refusalTime = time.Millisecond
 
 func (w *world) refuse(f *flight, status int, message string) {
@@ -138,27 +146,30 @@ func (w *world) refuse(f *flight, status int, message string) {
 
 func (w *world) fail(f *flight, kind record.ErrorKind, status int, message string) {
 	f.exchange.Error = &record.Error{Kind: kind, Status: status, Message: message}
-	w.land(f, record.Failed)
+	w.end(f, record.Failed)
 }
 
-// land ends a request now. It can run inside Advance, so the engine hears of it in settle.
-func (w *world) land(f *flight, outcome record.Outcome) {
-	f.exchange.Outcome, f.exchange.E2EMS = outcome, timings.MS(w.now-f.sequence.Arrival)
+// end ends a request now. It can run inside the engine's Advance, so the engine is only told later, by report.
+func (w *world) end(f *flight, outcome record.Outcome) {
+	f.exchange.Outcome = outcome
+	f.exchange.E2EMS = timings.MS(w.now - f.sequence.Arrival)
 	w.flights.Remove(f.place)
 	f.place = nil
 	f.replica.inFlight--
 	w.router.inFlight--
-	w.landed = append(w.landed, f)
+	w.ended = append(w.ended, f)
 }
 
-func (w *world) settle(f *flight) {
+// report tells the engine and the scheduler that a request has ended, and writes its record.
+func (w *world) report(f *flight) {
 	f.replica.Cancel(w.now, &f.sequence)
 	w.agenda.update(f.replica)
-	w.machine.End(w.now, f.request, f.request.Follow(f.exchange, prompt.Reply{IDs: f.reply}))
+	w.scheduler.End(w.now, f.request, f.request.Follow(f.exchange, prompt.Reply{IDs: f.reply}))
 	if f.request.Warmup {
 		return
 	}
-	entry := w.machine.Record(f.request, f.sequence.Arrival, f.exchange)
-	entry.ID, entry.URL = fmt.Sprintf("simulated-%d-%d", entry.Index, entry.Turn), f.replica.name
+	entry := w.scheduler.Record(f.request, f.sequence.Arrival, f.exchange)
+	entry.ID = fmt.Sprintf("simulated-%d-%d", entry.Index, entry.Turn)
+	entry.URL = f.replica.name
 	w.err = cmp.Or(w.err, w.writer.Add(entry))
 }

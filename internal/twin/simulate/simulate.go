@@ -49,10 +49,13 @@ func Run(ctx context.Context, p plan.Plan, server Server) (*record.Folder, error
 	}
 	// Cog has no queue, unless the mock was given one.
 	if apis.Traits(p.API).NoQueue && model.MaxNumSeqs > 0 && model.QueueTimeout == 0 {
-		model.MaxQueue = cmp.Or(model.MaxQueue, new(0))
+		if model.MaxQueue == nil {
+			model.MaxQueue = new(0)
+		}
 	}
 	p = schedule.Settle(p)
-	p.Model, p.Tokenizer = cmp.Or(p.Model, model.Name, "mock"), cmp.Or(p.Tokenizer, server.Config.Tokenizer)
+	p.Model = cmp.Or(p.Model, model.Name, "mock")
+	p.Tokenizer = cmp.Or(p.Tokenizer, server.Config.Tokenizer)
 	source, notes, err := openPrompts(ctx, p)
 	if err != nil {
 		return nil, err
@@ -66,11 +69,12 @@ func Run(ctx context.Context, p plan.Plan, server Server) (*record.Folder, error
 		return nil, err
 	}
 	w := newWorld(p, model, server, source, writer)
-	if err = server.save(p.Out, model); err == nil {
+	err = server.save(p.Out, model)
+	if err == nil {
 		err = w.run(ctx)
 	}
 	run.Complete = err == nil
-	run.Warnings = slices.Concat(notes, w.machine.Warnings(), w.coverage.warnings(model.Fitted), unsimulated(server.Config))
+	run.Warnings = slices.Concat(notes, w.scheduler.Warnings(), w.coverage.warnings(model.Fitted), unsimulated(server.Config))
 	if closeErr := writer.Close(run); closeErr != nil {
 		return nil, closeErr
 	}
@@ -87,9 +91,10 @@ func (s Server) save(dir string, model config.Model) error {
 			config.Model `yaml:",inline"`
 			Seed         uint64 `yaml:"seed"`
 		}{config.Default().Format, model, s.Config.Seed})
-		if err == nil {
-			_, err = w.Write(text)
+		if err != nil {
+			return err
 		}
+		_, err = w.Write(text)
 		return err
 	})
 }

@@ -21,36 +21,42 @@ import (
 
 // world is a tester and its replicas, on one virtual clock.
 type world struct {
-	plan    plan.Plan
-	model   config.Model
-	seed    uint64
-	machine *schedule.Machine
-	writer  *recorder.Writer
-	router  router
-	agenda  agenda
+	plan      plan.Plan
+	model     config.Model
+	seed      uint64
+	scheduler *schedule.Machine
+	writer    *recorder.Writer
+	router    router
+	agenda    agenda
 
 	now time.Duration
-	// epoch is the start of the measured part, and nextSample is idle until then.
+	// epoch is the start of the measured part, and nextSample is never until then.
 	epoch, nextSample time.Duration
-	// flights holds those in the air, oldest first, which is the order of their timeouts.
+	// flights holds the requests under way, oldest first, which is the order of their timeouts.
 	flights list.List
 	// refused holds those whose refusal is on its way, oldest first.
 	refused []*flight
-	// landed holds those that have ended and that the machine does not know of yet.
-	landed   []*flight
+	// ended holds those that have ended and that the scheduler does not know of yet.
+	ended    []*flight
 	coverage coverage
 	err      error
 }
 
 func newWorld(p plan.Plan, model config.Model, server Server, source *workload.Source, writer *recorder.Writer) *world {
+	warmups := withImages(p, schedule.Warmups, source.Warmup)
+	measured := withImages(p, schedule.Measured, source.Sketch)
 	w := &world{
-		plan: p, model: model, seed: random.Seed(*p.Seed, "server", server.Config.Seed),
-		machine: schedule.New(p, withImages(p, schedule.Warmups, source.Warmup), withImages(p, schedule.Measured, source.Sketch)),
-		writer:  writer, router: router{policy: server.Routing}, nextSample: idle,
+		plan:       p,
+		model:      model,
+		seed:       random.Seed(*p.Seed, "server", server.Config.Seed),
+		scheduler:  schedule.New(p, warmups, measured),
+		writer:     writer,
+		router:     router{policy: server.Routing},
+		nextSample: never,
 	}
 	for i := range server.Replicas {
 		w.agenda = append(w.agenda, &replica{
-			Engine: engine.New(model.Timing), number: i, name: fmt.Sprint("replica-", i), wake: idle, place: i,
+			Engine: engine.New(model.Timing), number: i, name: fmt.Sprint("replica-", i), wake: never, place: i,
 		})
 	}
 	w.router.replicas = slices.Clone(w.agenda)
@@ -75,49 +81,62 @@ func withImages(p plan.Plan, feedOf func(plan.Plan, schedule.Items) schedule.Fee
 }
 
 func (w *world) run(ctx context.Context) error {
-	for w.dispatch(); !w.machine.Done(); w.dispatch() {
+	w.dispatch()
+	for !w.scheduler.Done() {
 		if err := cmp.Or(w.err, context.Cause(ctx)); err != nil {
 			return err
 		}
-		until, waking := w.machine.NextWake()
-		if !waking {
-			until = idle
-		}
-		if oldest := w.flights.Front(); oldest != nil {
-			until = min(until, w.timeoutOf(oldest))
-		}
-		if len(w.refused) > 0 {
-			until = min(until, w.refused[0].sequence.Arrival+refusalTime)
-		}
-		w.serve(until)
+		w.serve(w.nextClientEvent())
 		w.endOverdue()
+		w.dispatch()
 	}
 	w.sample()
-	return cmp.Or(w.err, w.machine.Err())
+	return cmp.Or(w.err, w.scheduler.Err())
+}
+
+// nextClientEvent is the next start, timeout or refusal: the next thing to happen that no engine knows of.
+func (w *world) nextClientEvent() time.Duration {
+	next, waking := w.scheduler.NextWake()
+	if !waking {
+		next = never
+	}
+	if oldest := w.flights.Front(); oldest != nil {
+		next = min(next, w.timeoutOf(oldest))
+	}
+	if len(w.refused) > 0 {
+		next = min(next, w.refused[0].sequence.Arrival+refusalTime)
+	}
+	return next
 }
 
 // endOverdue ends the requests that the engines will not: those that were refused, or have timed out.
 func (w *world) endOverdue() {
-	for ; len(w.refused) > 0 && w.refused[0].sequence.Arrival+refusalTime <= w.now; w.refused = w.refused[1:] {
-		if f := w.refused[0]; f.place != nil {
-			w.land(f, record.Failed)
+	for len(w.refused) > 0 && w.refused[0].sequence.Arrival+refusalTime <= w.now {
+		f := w.refused[0]
+		w.refused = w.refused[1:]
+		if f.place != nil {
+			w.end(f, record.Failed)
 		}
 	}
-	for oldest := w.flights.Front(); oldest != nil && w.timeoutOf(oldest) <= w.now; oldest = w.flights.Front() {
+	for {
+		oldest := w.flights.Front()
+		if oldest == nil || w.timeoutOf(oldest) > w.now {
+			return
+		}
 		w.fail(oldest.Value.(*flight), record.KindTimeout, 0, fmt.Sprintf("no end within the timeout of %v", w.plan.Timeout))
 	}
 }
 
 func (w *world) timeoutOf(place *list.Element) time.Duration {
 	start := place.Value.(*flight).sequence.Arrival
-	return start + min(w.plan.Timeout, idle/2)
+	return start + min(w.plan.Timeout, never/2) // the sum must not overflow
 }
 
 // serve runs the replicas up to a time, or until a request ends.
 func (w *world) serve(until time.Duration) {
 	observe := w.observe
-	for r := w.agenda[0]; r.wake <= until && r.wake != idle; r = w.agenda[0] {
-		if len(w.landed) > 0 && r.wake > w.now {
+	for r := w.agenda[0]; r.wake <= until && r.wake != never; r = w.agenda[0] {
+		if len(w.ended) > 0 && r.wake > w.now {
 			return
 		}
 		w.now = max(w.now, r.wake)
@@ -127,27 +146,27 @@ func (w *world) serve(until time.Duration) {
 		r.Advance(w.now, observe)
 		w.agenda.update(r)
 	}
-	if len(w.landed) == 0 {
+	if len(w.ended) == 0 {
 		w.now = max(w.now, until)
 	}
 }
 
-// dispatch tells the machine what has ended, and starts what is due, until neither leads to more.
+// dispatch tells the scheduler what has ended, and starts what is due, until neither leads to more.
 func (w *world) dispatch() {
 	for {
-		for _, f := range w.landed {
-			w.settle(f)
+		for _, f := range w.ended {
+			w.report(f)
 		}
-		w.landed = w.landed[:0]
-		if w.machine.Ready() {
-			w.epoch = w.machine.Begin(w.now)
+		w.ended = w.ended[:0]
+		if w.scheduler.Ready() {
+			w.epoch = w.scheduler.Begin(w.now)
 			w.sample()
 		}
-		r := w.machine.Next(w.now)
+		r := w.scheduler.Next(w.now)
 		if r == nil {
 			return
 		}
-		w.launch(r)
+		w.start(r)
 		// No two real requests arrive at one instant, and an idle batch starts on the first without the second.
 		w.now++
 	}
