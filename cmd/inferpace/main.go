@@ -41,8 +41,9 @@ func untilSignal() context.Context {
 }
 
 func cancelOnSignal(signals <-chan os.Signal, cancel context.CancelCauseFunc, stopCatching func()) {
+	received := <-signals
 	cause := errInterrupted
-	if <-signals == syscall.SIGTERM {
+	if received == syscall.SIGTERM {
 		cause = errTerminated
 	}
 	cancel(cause)

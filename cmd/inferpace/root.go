@@ -77,7 +77,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		// Its own run over several lines.
+		// Cobra's suggestions take several lines, so suggestCommand makes them.
 		DisableSuggestions: true,
 	}
 	root.SetIn(a.stdin)

@@ -48,7 +48,7 @@ func withPlainLogSwitch(environ map[string]string) map[string]string {
 }
 
 func (a *app) serve(ctx context.Context, cfg config.Config) error {
-	// With one scheduler slot, a long prompt would hold up every stream; with two, the kernel shares the core out.
+	// With one scheduler slot, a long prompt would hold up every stream; with two, the kernel lets them take turns.
 	if runtime.GOMAXPROCS(0) == 1 {
 		runtime.GOMAXPROCS(2)
 	}

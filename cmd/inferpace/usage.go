@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -73,8 +72,8 @@ func inGroup(flag *pflag.Flag, groups ...string) bool {
 // givenFlag names a flag on the command line that passes a test, or returns "".
 func givenFlag(flags *pflag.FlagSet, test func(*pflag.Flag) bool) (name string) {
 	flags.Visit(func(flag *pflag.Flag) {
-		if test(flag) {
-			name = cmp.Or(name, flag.Name)
+		if name == "" && test(flag) {
+			name = flag.Name
 		}
 	})
 	return name
@@ -83,7 +82,9 @@ func givenFlag(flags *pflag.FlagSet, test func(*pflag.Flag) bool) (name string) 
 // resolveTest applies a tester's settings. A file of the mock's in their place gets advice on where it belongs.
 func (a *app) resolveTest(binding *settings.Binding, file, advice string) error {
 	err := binding.Resolve(file, a.environ)
-	if invalid, ok := errors.AsType[*settings.InvalidError](err); ok && file != "" && strings.HasPrefix(invalid.Key, file+":") {
+	invalid, ok := errors.AsType[*settings.InvalidError](err)
+	fileIsToBlame := ok && file != "" && strings.HasPrefix(invalid.Key, file+":")
+	if fileIsToBlame {
 		if _, err := config.Load(file); err == nil {
 			return settings.Invalid("--config", "%s holds the mock's settings, not a test's: %s", file, advice)
 		}

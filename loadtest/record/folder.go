@@ -46,31 +46,34 @@ func Open(dir string) (*Folder, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not a run folder: %s: %w", dir, RunFile, fs.ErrNotExist)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	run, err := decodeRun(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	run.Complete = run.Complete && holds(filepath.Join(dir, RequestsFile), run.Records)
+	run.Complete = run.Complete && hasLines(filepath.Join(dir, RequestsFile), run.Records)
 	return &Folder{Dir: dir, Run: run}, nil
 }
 
-// holds says that a file has at least so many lines, and does not end inside one.
-func holds(path string, lines int) bool {
+// hasLines says that a file has at least so many lines, and does not end inside one.
+func hasLines(path string, lines int) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false // reading the records reports it
 	}
 	defer file.Close()
-	block, last := make([]byte, 64<<10), byte('\n')
+	block := make([]byte, 64<<10)
+	last := byte('\n')
 	for {
 		n, _ := file.Read(block)
 		if n == 0 {
 			return lines <= 0 && last == '\n'
 		}
-		lines, last = lines-bytes.Count(block[:n], []byte("\n")), block[n-1]
+		lines -= bytes.Count(block[:n], []byte("\n"))
+		last = block[n-1]
 	}
 }
 
@@ -80,9 +83,10 @@ func decodeRun(data []byte) (Run, error) {
 		Format int `json:"format"`
 	}
 	var run Run
-	switch err := json.Unmarshal(data, &head); {
-	case err != nil:
+	if err := json.Unmarshal(data, &head); err != nil {
 		return run, err
+	}
+	switch {
 	case head.Format > Format:
 		return run, fmt.Errorf("the run has format %d, and this inferpace reads up to format %d: upgrade inferpace", head.Format, Format)
 	case head.Format < 1:

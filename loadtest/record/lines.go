@@ -10,6 +10,7 @@ import (
 	"iter"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -99,15 +100,17 @@ func decodeRequest(text []byte, request *Request) error {
 	list, after, closed := bytes.Cut(rest, []byte("]"))
 	// Only the top level's key is wanted, and only once; any other layout takes the general path.
 	topLevel := bytes.Count(before, []byte("{")) == bytes.Count(before, []byte("}"))+1
-	if closed && topLevel && !bytes.Contains(before, []byte(`"server"`)) {
-		if events, ok := parseTimes(list); ok {
-			short := append(bytes.Clone(text[:len(before)+len(key)]), ']')
-			err := json.Unmarshal(append(short, after...), request)
-			request.EventsMS = events
-			return err
-		}
+	if !closed || !topLevel || bytes.Contains(before, []byte(`"server"`)) {
+		return json.Unmarshal(text, request)
 	}
-	return json.Unmarshal(text, request)
+	events, ok := parseTimes(list)
+	if !ok {
+		return json.Unmarshal(text, request)
+	}
+	withoutEvents := slices.Concat(before, []byte(key+"]"), after)
+	err := json.Unmarshal(withoutEvents, request)
+	request.EventsMS = events
+	return err
 }
 
 func parseTimes(list []byte) ([]float64, bool) {

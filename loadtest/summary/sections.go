@@ -7,7 +7,7 @@ type Part struct {
 }
 
 // Plateau is the window from when the load was first fully up to when it began to drain.
-// A request counts in it by the share of its time that lies inside.
+// A request that is half inside the window counts as half.
 type Plateau struct {
 	// StartS counts from the first request's start.
 	StartS    float64 `json:"start_s"`

@@ -52,7 +52,8 @@ func (a *Analysis) fill(ctx context.Context, folders []*record.Folder) (*Analysi
 	if err := a.judge(); err != nil {
 		return nil, err
 	}
-	a.Summary.Notes, a.Summary.Warnings = a.notes(), a.warnings()
+	a.Summary.Notes = a.notes()
+	a.Summary.Warnings = a.warnings()
 	return a, nil
 }
 
@@ -78,10 +79,12 @@ func (a *Analysis) summarize() {
 	s.Partial = s.Partial || len(a.missingShards()) > 0
 	s.URLs = a.measured.parts(func(k groupKey) groupKey { return groupKey{url: k.url} }, func(k groupKey) string { return k.url })
 	s.Stages = a.measured.parts(func(k groupKey) groupKey { return groupKey{stage: k.stage} }, a.stageName)
-	s.Plateau, s.TimeSplit = a.plateau(), a.measured.timeSplit()
+	s.Plateau = a.plateau()
+	s.TimeSplit = a.measured.timeSplit()
 	s.Baseline = compareBaseline(a.baseline, s.Results)
 	s.Scraped = scrapes(a.sources)
-	s.Images, s.Prefixes = a.imageRepeats(), a.prefixRepeats()
+	s.Images = a.imageRepeats()
+	s.Prefixes = a.prefixRepeats()
 	s.Failures = a.failures.list()
 }
 
@@ -95,7 +98,8 @@ func (a *Analysis) describe() summary.Run {
 		run.Backend = first.Backend.Name
 	}
 	if first.Fleet != nil {
-		run.Replicas, run.Routing = first.Fleet.Replicas, first.Fleet.Routing
+		run.Replicas = first.Fleet.Replicas
+		run.Routing = first.Fleet.Routing
 	}
 	for _, source := range a.sources {
 		run.URLs = append(run.URLs, source.Run.Plan.URLs...)

@@ -35,7 +35,8 @@ func describeLoad(p plan.Plan) string {
 
 func openLoop(p plan.Plan) bool {
 	stages, _ := stage.Parse(p.Stages) // checked before the run
-	return p.Rate > 0 || p.Trace != "" || len(stages) > 0 && stages[0].Open
+	openStages := len(stages) > 0 && stages[0].Open
+	return p.Rate > 0 || p.Trace != "" || openStages
 }
 
 func (a *Analysis) stageName(key groupKey) string {

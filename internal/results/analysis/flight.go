@@ -14,16 +14,17 @@ import (
 // roundingMS covers the rounding of times to microseconds, which could make a request overlap the one that it follows.
 const roundingMS = 0.002
 
-// flight is when requests started and ended, each in rising order. It is never empty.
+// flight holds the times at which requests started and ended, each list in rising order. It is never empty.
 type flight struct {
 	starts, ends []float64
 	busyMS       float64
 }
 
 func (s selection) flight() flight {
-	f := flight{starts: s.room(), ends: s.room()}
+	f := flight{starts: s.emptyList(), ends: s.emptyList()}
 	for r := range s.requests() {
-		f.starts, f.ends = append(f.starts, r.StartMS), append(f.ends, r.EndMS())
+		f.starts = append(f.starts, r.StartMS)
+		f.ends = append(f.ends, r.EndMS())
 		f.busyMS += r.e2e
 	}
 	slices.Sort(f.starts)
@@ -63,10 +64,12 @@ func (f flight) load() summary.Load {
 
 // fullLoad is the span from the end of every folder's ramp to the first one's drain. Runs that took turns have none.
 func (a *Analysis) fullLoad(f flight) (from, to float64) {
-	from, to = f.starts[0], f.lastStart()
+	from = f.starts[0]
+	to = f.lastStart()
 	for _, s := range a.sources {
 		if !s.empty() {
-			from, to = max(from, s.shiftMS), min(to, s.drainMS())
+			from = max(from, s.shiftMS)
+			to = min(to, s.drainMS())
 		}
 	}
 	return from + timings.MS(a.Plan.Ramp), to
@@ -76,7 +79,8 @@ func (a *Analysis) fullLoad(f flight) (from, to float64) {
 // There is none unless requests were ending while others still started.
 func (a *Analysis) plateau() *summary.Plateau {
 	e2e := a.Summary.Client.E2EMS
-	if e2e == nil || len(a.Plan.Stages)+len(a.Summary.Stages) > 0 || a.Plan.Batch > 0 {
+	staged := len(a.Plan.Stages) > 0 || len(a.Summary.Stages) > 0
+	if e2e == nil || staged || a.Plan.Batch > 0 {
 		return nil
 	}
 	f := a.measured.flight()
@@ -92,39 +96,46 @@ func (a *Analysis) plateau() *summary.Plateau {
 		}
 	}
 	from += a.measured.queueingMS(from)
-	work, seconds := a.within(from, to), (to-from)/1e3
+	work := a.within(from, to)
+	seconds := (to - from) / 1e3
 	// A window much shorter than a request holds only scraps of them, which says little about a rate.
 	if work.requests == 0 || to-from < e2e.Mean/2 {
 		return nil
 	}
 	// A backlog that keeps growing is no plateau, and its waiting requests would be credited as work.
 	half := (to - from) / 2
-	if growth := (work.busyMS - 2*a.within(from, from+half).busyMS) / half; growth > max(1, work.requests/20) {
+	firstHalfMS := a.within(from, from+half).busyMS
+	// growth is how many more requests were in flight, on average, in the second half than in the first.
+	growth := (work.busyMS - 2*firstHalfMS) / half
+	if growth > max(1, work.requests/20) {
 		return nil
 	}
 	return &summary.Plateau{
-		StartS: tidy((from - f.starts[0]) / 1e3), DurationS: tidy(seconds),
+		StartS: denoise((from - f.starts[0]) / 1e3), DurationS: denoise(seconds),
 		Throughput:      throughput(work.requests, work.input, work.output, seconds),
-		MeanConcurrency: tidy(work.busyMS / (to - from)),
+		MeanConcurrency: denoise(work.busyMS / (to - from)),
 	}
 }
 
-// queueingMS is how far apart the first outputs lie of the successes in flight at a time. A load that starts on an idle
-// server takes that long to build its queue. Until then more requests count as half done than the server can work on.
+// queueingMS is the longest TTFT less the shortest, among the successes in flight at a time. A load that starts on an
+// idle server takes about that long to build its queue, and a plateau that began sooner would overstate the throughput.
 func (s selection) queueingMS(at float64) float64 {
 	shortest, longest := math.Inf(1), 0.0
 	for r := range s.requests() {
-		if r.Succeeded && r.StartMS <= at && r.EndMS() > at && !math.IsNaN(r.ttft) {
-			shortest, longest = min(shortest, r.ttft), max(longest, r.ttft)
+		inFlight := r.StartMS <= at && at < r.EndMS()
+		if r.Succeeded && inFlight && !math.IsNaN(r.ttft) {
+			shortest = min(shortest, r.ttft)
+			longest = max(longest, r.ttft)
 		}
 	}
 	return max(0, longest-shortest)
 }
 
+// work is what was done in a window of time, and busyMS the time that all requests together spent in it.
 type work struct{ requests, input, output, busyMS float64 }
 
-// within credits each success by the share of its time that lies in a window. What a stream waited for its
-// first output beyond the quickest one is left out of that time, or a growing queue would count as work.
+// within sums the work in a window: a success that is half inside it counts as half. Time in a queue, taken as a
+// stream's TTFT beyond the run's shortest, is left out, or a growing queue would count as work.
 func (a *Analysis) within(from, to float64) work {
 	var w work
 	for r := range a.Requests() {
@@ -134,7 +145,8 @@ func (a *Analysis) within(from, to float64) work {
 		if r.Succeeded && r.later > 0 {
 			waited = r.ttft - a.Summary.Client.TTFTMS.Min
 		}
-		if worked := inside(r.StartMS + waited); r.Succeeded && worked > 0 {
+		worked := inside(r.StartMS + waited)
+		if r.Succeeded && worked > 0 {
 			share := min(1, worked/(r.e2e-waited))
 			w.requests += share
 			w.input += share * float64(r.input)
@@ -145,7 +157,7 @@ func (a *Analysis) within(from, to float64) work {
 }
 
 // PeakOutput is the most output tokens that arrived in one whole second of the run, or nil if none did.
-// A request's tokens are shared evenly among its events.
+// A request's tokens are spread evenly over its events.
 func (a *Analysis) PeakOutput(ctx context.Context) (*float64, error) {
 	bySecond, peak := map[int]float64{}, 0.0
 	err := a.records(ctx, func(r *record.Request) {
@@ -161,5 +173,5 @@ func (a *Analysis) PeakOutput(ctx context.Context) (*float64, error) {
 	if peak == 0 {
 		return nil, err
 	}
-	return new(tidy(peak)), err
+	return new(denoise(peak)), err
 }

@@ -30,11 +30,15 @@ type group struct {
 }
 
 func (g *group) add(r *record.Request, source int) {
-	if len(g.chunks) == 0 || len(g.chunks[len(g.chunks)-1]) == chunkSize {
-		g.chunks = append(g.chunks, make([]Request, 0, min(len(g.chunks), 1)*chunkSize))
+	switch {
+	case len(g.chunks) == 0:
+		// The first chunk grows as needed, since most groups are small.
+		g.chunks = append(g.chunks, nil)
+	case len(g.chunks[len(g.chunks)-1]) == chunkSize:
+		g.chunks = append(g.chunks, make([]Request, 0, chunkSize))
 	}
 	kept := Measure(r)
-	kept.source = narrow(source)
+	kept.source = clampInt32(source)
 	last := &g.chunks[len(g.chunks)-1]
 	*last = append(*last, kept)
 	g.tally.add(r)
@@ -64,6 +68,7 @@ func addGaps(h *histogram, times []float64) {
 	}
 }
 
+// selection is the groups that a figure covers.
 type selection []*group
 
 func (s selection) requests() iter.Seq[*Request] {
@@ -88,9 +93,9 @@ func (s selection) size() int {
 	return size
 }
 
-// room is an empty list that can take a value of each request. In a long run the memory of earlier lists is
+// emptyList has room for a value of each request. In a long run the memory of earlier lists is
 // given back first: the collector would let them pile up as high as the requests themselves.
-func (s selection) room() []float64 {
+func (s selection) emptyList() []float64 {
 	const longRun = 250_000
 	if s.size() > longRun {
 		debug.FreeOSMemory()
@@ -123,7 +128,7 @@ func (s selection) named(name string) Distribution {
 
 // distribution covers the successes for which metric was measured.
 func (s selection) distribution(metric Metric) Distribution {
-	values := s.room()
+	values := s.emptyList()
 	for r := range s.requests() {
 		if value := metric(r); r.Succeeded && !math.IsNaN(value) {
 			values = append(values, value)
@@ -141,10 +146,11 @@ func (s selection) parts(by func(groupKey) groupKey, name func(groupKey) string)
 	if len(split) < 2 {
 		return nil
 	}
-	var parts []summary.Part
-	for _, key := range slices.SortedFunc(maps.Keys(split), func(a, b groupKey) int {
+	keys := slices.SortedFunc(maps.Keys(split), func(a, b groupKey) int {
 		return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.url, b.url))
-	}) {
+	})
+	var parts []summary.Part
+	for _, key := range keys {
 		parts = append(parts, summary.Part{Name: name(key), Results: split[key].results()})
 	}
 	return parts

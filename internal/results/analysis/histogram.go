@@ -27,24 +27,29 @@ func (h *histogram) add(value float64) {
 		return
 	}
 	bits := math.Float64bits(value)
-	// Make the order of the bits that of the values.
+	// Flip bits so that, as unsigned numbers, they sort in the same order as the values do.
 	if bits>>63 == 1 {
 		bits = ^bits
 	} else {
 		bits |= 1 << 63
 	}
 	if h.pages == nil {
-		h.pages, h.low, h.high = new([1 << 12]*[1 << pageBits]bucket), value, value
+		h.pages = new([1 << 12]*[1 << pageBits]bucket)
+		h.low = value
+		h.high = value
 	}
-	page := &h.pages[bits>>52]
+	signAndExponent := bits >> 52
+	page := &h.pages[signAndExponent]
 	if *page == nil {
 		*page = new([1 << pageBits]bucket)
 	}
-	b := &(*page)[bits>>(52-pageBits)%(1<<pageBits)]
+	leadingBits := bits >> (52 - pageBits) % (1 << pageBits)
+	b := &(*page)[leadingBits]
 	b.count++
 	b.sum += value
 	h.squares += value * value
-	h.low, h.high = min(h.low, value), max(h.high, value)
+	h.low = min(h.low, value)
+	h.high = max(h.high, value)
 }
 
 // pool is the distribution of several histograms together. Its count, mean and extremes are exact.
@@ -54,7 +59,9 @@ func pool(histograms []*histogram) Distribution {
 	for _, h := range histograms {
 		if h.pages != nil {
 			used = append(used, h)
-			low, high, squares = min(low, h.low), max(high, h.high), squares+h.squares
+			low = min(low, h.low)
+			high = max(high, h.high)
+			squares += h.squares
 		}
 	}
 	if len(used) == 0 {
@@ -62,10 +69,12 @@ func pool(histograms []*histogram) Distribution {
 	}
 	var all bucket
 	var means []float64
-	var ends []int
+	var ends []int // for each bucket, the rank after its last value
 	for _, b := range mergeBuckets(used) {
-		all.count, all.sum = all.count+b.count, all.sum+b.sum
-		means, ends = append(means, b.sum/float64(b.count)), append(ends, all.count)
+		all.count += b.count
+		all.sum += b.sum
+		means = append(means, b.sum/float64(b.count))
+		ends = append(ends, all.count)
 	}
 	d := Distribution{count: all.count, mean: all.sum / float64(all.count)}
 	if low < high {
@@ -97,7 +106,8 @@ func mergeBuckets(histograms []*histogram) []bucket {
 				page = make([]bucket, 1<<pageBits)
 			}
 			for i, b := range h.pages[p] {
-				page[i] = bucket{page[i].count + b.count, page[i].sum + b.sum}
+				page[i].count += b.count
+				page[i].sum += b.sum
 			}
 		}
 		for _, b := range page {

@@ -24,10 +24,12 @@ func (a *Analysis) judge() error {
 		return err
 	}
 	s := a.Summary
-	s.Goodput, s.Passed = a.goodput(limits), true
+	s.Goodput = a.goodput(limits)
+	s.Passed = true
 	for _, g := range a.gates {
 		verdict := g.Judge(s)
-		s.Gates, s.Passed = append(s.Gates, verdict), s.Passed && verdict.Passed
+		s.Gates = append(s.Gates, verdict)
+		s.Passed = s.Passed && verdict.Passed
 	}
 	return nil
 }
@@ -57,7 +59,8 @@ func (a *Analysis) goodput(limits []gate.Limit) *summary.Goodput {
 	g := &summary.Goodput{}
 	var metrics []Metric
 	for _, limit := range limits {
-		g.Limits, metrics = append(g.Limits, limit.String()), append(metrics, MetricNamed(limit.Metric))
+		g.Limits = append(g.Limits, limit.String())
+		metrics = append(metrics, MetricNamed(limit.Metric))
 	}
 	tokens := 0
 	for r := range a.Requests() {
@@ -65,7 +68,9 @@ func (a *Analysis) goodput(limits []gate.Limit) *summary.Goodput {
 		for i, limit := range limits {
 			// A reply of one event has no TPOT, and so cannot miss a limit on it.
 			value := metrics[i](r)
-			good = good && (math.IsNaN(value) || limit.Holds(tidy(value)))
+			if !math.IsNaN(value) && !limit.Holds(denoise(value)) {
+				good = false
+			}
 		}
 		if good {
 			g.Requests++
@@ -73,6 +78,7 @@ func (a *Analysis) goodput(limits []gate.Limit) *summary.Goodput {
 		}
 	}
 	g.Share = *ratio(g.Requests, judged)
-	g.RequestsPerS, g.OutputTokensPerS = *ratio(g.Requests, *s.DurationS), *ratio(tokens, *s.DurationS)
+	g.RequestsPerS = *ratio(g.Requests, *s.DurationS)
+	g.OutputTokensPerS = *ratio(tokens, *s.DurationS)
 	return g
 }

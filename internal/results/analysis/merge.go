@@ -40,7 +40,8 @@ func (a *Analysis) mergeWarnings() []summary.Message {
 func (a *Analysis) missingShards() []string {
 	var missing []string
 	for index := range a.Plan.Shard.Count {
-		if !a.ownShard && !slices.ContainsFunc(a.sources, func(s *source) bool { return s.Run.Plan.Shard.Index == index }) {
+		present := slices.ContainsFunc(a.sources, func(s *source) bool { return s.Run.Plan.Shard.Index == index })
+		if !present && !a.ownShard {
 			missing = append(missing, fmt.Sprintf("%d/%d", index, a.Plan.Shard.Count))
 		}
 	}
@@ -52,9 +53,10 @@ func (a *Analysis) repeatedShards() []string {
 	var repeated []string
 	for i, s := range a.sources {
 		p := s.Run.Plan
-		if p.Shard.Count > 1 && slices.ContainsFunc(a.sources[:i], func(earlier *source) bool {
+		sameShard := func(earlier *source) bool {
 			return earlier.Run.Plan.Shard == p.Shard && earlier.Run.Plan.StartAt.Equal(p.StartAt)
-		}) {
+		}
+		if p.Shard.Count > 1 && slices.ContainsFunc(a.sources[:i], sameShard) {
 			repeated = append(repeated, fmt.Sprintf("%d/%d", p.Shard.Index, p.Shard.Count))
 		}
 	}
@@ -64,7 +66,9 @@ func (a *Analysis) repeatedShards() []string {
 func (a *Analysis) lateShards() []string {
 	var late []string
 	for _, s := range a.sources {
-		if shard, by := s.Run.Plan.Shard, s.Run.StartedAt.Sub(a.commonStart(s)); shard.Count > 1 && by > lateShard {
+		shard := s.Run.Plan.Shard
+		by := s.Run.StartedAt.Sub(a.commonStart(s))
+		if shard.Count > 1 && by > lateShard {
 			late = append(late, fmt.Sprintf("%d/%d by %.1f s", shard.Index, shard.Count, by.Seconds()))
 		}
 	}
@@ -74,17 +78,19 @@ func (a *Analysis) lateShards() []string {
 // commonStart is when a shard should have begun. Its own start time counts only if it has a whole set of shards:
 // parts of several runs never made the planned load together.
 func (a *Analysis) commonStart(s *source) time.Time {
-	own, earliest, sharing := s.Run.Plan.StartAt, a.Summary.Run.StartedAt, 0
+	own := s.Run.Plan.StartAt
+	earliest := a.Summary.Run.StartedAt
+	withSameStart := 0
 	for _, other := range a.sources {
 		at := other.Run.Plan.StartAt
 		if at.Equal(own) {
-			sharing++
+			withSameStart++
 		}
 		if !at.IsZero() && at.Before(earliest) {
 			earliest = at
 		}
 	}
-	if own.IsZero() || sharing < s.Run.Plan.Shard.Count {
+	if own.IsZero() || withSameStart < s.Run.Plan.Shard.Count {
 		return earliest
 	}
 	return own

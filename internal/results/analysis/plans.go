@@ -24,7 +24,8 @@ func (d Difference) String() string { return d.Key }
 
 // PlanDifferences leaves out what differs between any two runs of one plan, and what does not shape the load.
 func PlanDifferences(a, b record.Run) []Difference {
-	left, right := comparableSettings(a), comparableSettings(b)
+	left := comparableSettings(a)
+	right := comparableSettings(b)
 	all := maps.Clone(left)
 	maps.Copy(all, right)
 	var differences []Difference
@@ -39,7 +40,8 @@ func PlanDifferences(a, b record.Run) []Difference {
 func comparableSettings(run record.Run) map[string]string {
 	run.Plan.Gates = plan.Gates{}
 	if p := &run.Plan; p.Dataset == "" && p.Trace == "" {
-		p.InputTokens, p.OutputTokens = cmp.Or(p.InputTokens, new(prompt.DefaultTokens)), cmp.Or(p.OutputTokens, new(prompt.DefaultTokens))
+		p.InputTokens = cmp.Or(p.InputTokens, new(prompt.DefaultTokens))
+		p.OutputTokens = cmp.Or(p.OutputTokens, new(prompt.DefaultTokens))
 	}
 	settings := Settings(run.Plan)
 	for _, key := range []string{"seed", "out", "shard", "start_at", "dataset_skip"} {
@@ -62,24 +64,28 @@ func comparableSettings(run record.Run) map[string]string {
 
 // Settings lists a plan under the keys of its config file.
 func Settings(p plan.Plan) map[string]string {
+	// A plan that was read from JSON can be written as JSON, and read again.
+	data, _ := json.Marshal(p)
 	var values map[string]json.RawMessage
-	if data, err := json.Marshal(p); err != nil || json.Unmarshal(data, &values) != nil {
-		return map[string]string{} // a plan that was read from JSON can be written as JSON
-	}
+	_ = json.Unmarshal(data, &values)
 	settings := map[string]string{}
 	for key, value := range values {
-		var text string
-		var list []string
-		switch {
-		case json.Unmarshal(value, &text) == nil:
-		case json.Unmarshal(value, &list) == nil:
-			text = strings.Join(list, ", ")
-		default:
-			text = string(value)
-		}
-		if text != "" && key != "format" {
+		if text := plainText(value); text != "" && key != "format" {
 			settings[key] = text
 		}
 	}
 	return settings
+}
+
+// plainText writes a string or a list of strings without JSON's punctuation, and any other value as it is.
+func plainText(value json.RawMessage) string {
+	var text string
+	if err := json.Unmarshal(value, &text); err == nil {
+		return text
+	}
+	var list []string
+	if err := json.Unmarshal(value, &list); err == nil {
+		return strings.Join(list, ", ")
+	}
+	return string(value)
 }

@@ -17,14 +17,16 @@ type source struct {
 	// firstMS and lastMS span its requests, on its own clock. Adding shiftMS gives the merged clock.
 	firstMS, lastMS, shiftMS float64
 	samples                  []record.Sample
-	// lastArrivalMS is when its last conversation could start, and conversationEnds is kept where they have several turns.
-	lastArrivalMS    float64
+	// lastArrivalMS is when its last conversation was free to start.
+	lastArrivalMS float64
+	// conversationEnds holds when each conversation ended, by its index. It is empty unless they have several turns.
 	conversationEnds map[int]float64
 }
 
 func (s *source) add(r *record.Request) {
 	end := r.StartMS + r.E2EMS
-	s.firstMS, s.lastMS = min(s.firstMS, r.StartMS), max(s.lastMS, end)
+	s.firstMS = min(s.firstMS, r.StartMS)
+	s.lastMS = max(s.lastMS, end)
 	if r.Turn == 0 {
 		s.lastArrivalMS = max(s.lastArrivalMS, r.ScheduledMS+r.SlotWaitMS)
 	}
@@ -50,7 +52,7 @@ func (s *source) drainMS() float64 {
 func (s *source) empty() bool { return s.firstMS > s.lastMS }
 
 func (a *Analysis) read(ctx context.Context, folders []*record.Folder) error {
-	if err := refuseTwins(folders); err != nil {
+	if err := refuseDuplicates(folders); err != nil {
 		return err
 	}
 	groups := map[groupKey]*group{}
@@ -67,10 +69,11 @@ func (a *Analysis) read(ctx context.Context, folders []*record.Folder) error {
 func (a *Analysis) records(ctx context.Context, visit func(*record.Request)) error {
 	for _, source := range a.sources {
 		for r, err := range source.Requests() {
-			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return err
+			if err != nil || ctx.Err() != nil {
+				return cmp.Or(err, ctx.Err())
 			}
-			if r.StartMS += source.shiftMS; !r.Baseline {
+			r.StartMS += source.shiftMS
+			if !r.Baseline {
 				visit(&r)
 			}
 		}
@@ -78,8 +81,8 @@ func (a *Analysis) records(ctx context.Context, visit func(*record.Request)) err
 	return nil
 }
 
-// refuseTwins keeps a run, or a copy of it, from being counted twice.
-func refuseTwins(folders []*record.Folder) error {
+// refuseDuplicates keeps a run, or a copy of it, from being counted twice.
+func refuseDuplicates(folders []*record.Folder) error {
 	seen := map[string]string{}
 	for _, folder := range folders {
 		run := folder.Run
@@ -99,8 +102,8 @@ func refuseTwins(folders []*record.Folder) error {
 func (a *Analysis) readFolder(ctx context.Context, folder *record.Folder, groups map[groupKey]*group) error {
 	s := &source{Folder: folder, firstMS: math.Inf(1), lastMS: math.Inf(-1), conversationEnds: map[int]float64{}}
 	for r, err := range folder.Requests() {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
+		if err != nil || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
 		}
 		a.groupOf(&r, groups).add(&r, len(a.sources))
 		if r.Baseline {
@@ -144,7 +147,8 @@ func (a *Analysis) alignClocks() {
 		start := timings.MS(s.Run.StartedAt.Sub(active[0].Run.StartedAt))
 		idle = max(idle, start-end)
 		s.shiftMS = start - idle
-		first, end = min(first, s.firstMS+s.shiftMS), max(end, s.lastMS+s.shiftMS)
+		first = min(first, s.firstMS+s.shiftMS)
+		end = max(end, s.lastMS+s.shiftMS)
 	}
 	for _, s := range active {
 		s.shiftMS -= first

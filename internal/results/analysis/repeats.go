@@ -20,7 +20,9 @@ func (a *Analysis) prefixRepeats() *summary.Repeats {
 	if repeats == nil {
 		return nil
 	}
-	if repeats.HitRate = a.Summary.Tokens.CachedShare; repeats.HitRate == nil {
+	// The replies tell the hit rate best, then the totals of the server's metrics, then a gauge among them.
+	repeats.HitRate = a.Summary.Tokens.CachedShare
+	if repeats.HitRate == nil {
 		repeats.HitRate = scrapedMean(a.sources, func(r *record.ServerReading) *record.Total { return r.PrefixCache })
 	}
 	if repeats.HitRate == nil && len(a.Summary.Scraped) == 1 {

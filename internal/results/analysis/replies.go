@@ -38,8 +38,9 @@ func (c *replyChecks) add(r *record.Request) {
 		c.short++
 		c.shortTokens.add(r.Tokens.Output, r.Asked.OutputTokens)
 	}
-	if s := r.Server; s != nil && s.TextHash != "" && r.TextHash != "" && s.TextHash != r.TextHash {
-		if len(r.EventsMS) < len(s.EventsMS) {
+	bothHashed := r.Server != nil && r.Server.TextHash != "" && r.TextHash != ""
+	if bothHashed && r.Server.TextHash != r.TextHash {
+		if len(r.EventsMS) < len(r.Server.EventsMS) {
 			c.dropped++
 		} else {
 			c.changed++
@@ -54,7 +55,8 @@ func (c *replyChecks) add(r *record.Request) {
 // checkPace sets the times at which output arrived against the times at which it was written.
 // A plain delay moves every arrival alike, and a server that itself sends in bulk makes few writes.
 func (c *replyChecks) checkPace(r *record.Request) {
-	writes, spanMS := len(r.EventsMS), r.E2EMS
+	writes := len(r.EventsMS)
+	spanMS := r.E2EMS
 	s := r.Server
 	timed := s != nil && s.TTFTMS != nil && s.E2EMS != nil
 	if timed {
@@ -63,7 +65,8 @@ func (c *replyChecks) checkPace(r *record.Request) {
 			writes = s.Writes
 		}
 	}
-	arrivals := countArrivals(r.EventsMS, math.Min(1, spanMS/float64(writes)/5))
+	meanGapMS := spanMS / float64(writes)
+	arrivals := countArrivals(r.EventsMS, math.Min(1, meanGapMS/5))
 	if spanMS/float64(arrivals) < holdMS {
 		return
 	}
@@ -112,7 +115,11 @@ func (c *replyChecks) warnings(starved bool) []summary.Message {
 // buffered asks for more evidence where the tester or the mock was starved of CPU, since stalls also bunch events up.
 func (c *replyChecks) buffered(starved bool) []summary.Message {
 	n := c.held + c.bunched
-	if n == 0 || n*10 < c.streams || starved && n*2 < c.streams {
+	enough := n*10 >= c.streams
+	if starved {
+		enough = n*2 >= c.streams
+	}
+	if n == 0 || !enough {
 		return nil
 	}
 	culprit := "Something between the server and the tester holds output back or merges it"

@@ -40,7 +40,7 @@ func Measure(r *record.Request) Request {
 		connect: orNaN(r.ConnectMS), ttft: nan, tpot: nan, e2e: r.E2EMS, firstContent: orNaN(r.FirstContentMS),
 		serverQueue: nan, serverFirstToken: nan, serverTTFT: nan, serverE2E: nan,
 		expectedQueue: nan, expectedTTFT: nan, expectedE2E: nan,
-		input: narrow(r.Tokens.Input), output: narrow(r.Tokens.Output),
+		input: clampInt32(r.Tokens.Input), output: clampInt32(r.Tokens.Output),
 		Succeeded: r.Outcome == record.Succeeded, Failed: r.Outcome == record.Failed,
 		image:  noveltyOf(r.Asked.Images > 0, r.Asked.RepeatedImages == r.Asked.Images),
 		prefix: noveltyOf(r.Asked.PrefixTokens > 0, r.Asked.RepeatedPrefix),
@@ -48,18 +48,23 @@ func Measure(r *record.Request) Request {
 	if n := len(r.EventsMS); n > 0 {
 		m.ttft = r.EventsMS[0]
 		if n > 1 {
-			m.later = narrow(r.Tokens.Output - r.Tokens.Hidden - max(1, r.FirstEventTokens))
+			m.later = clampInt32(r.Tokens.Output - r.Tokens.Hidden - max(1, r.FirstEventTokens))
 			m.tpot = m.perLaterToken(r.EventsMS[n-1] - m.ttft)
 		}
 	}
 	if s := r.Server; s != nil {
-		m.serverQueue, m.serverTTFT, m.serverE2E = orNaN(s.QueueMS), orNaN(s.TTFTMS), orNaN(s.E2EMS)
-		if m.serverFirstToken = m.serverTTFT; s.FirstTokenMS != nil {
+		m.serverQueue = orNaN(s.QueueMS)
+		m.serverTTFT = orNaN(s.TTFTMS)
+		m.serverE2E = orNaN(s.E2EMS)
+		m.serverFirstToken = m.serverTTFT
+		if s.FirstTokenMS != nil {
 			m.serverFirstToken = orNaN(s.FirstTokenMS)
 		}
 	}
 	if e := r.Expected; e != nil {
-		m.expectedQueue, m.expectedTTFT, m.expectedE2E = orNaN(&e.QueueMS), orNaN(&e.TTFTMS), orNaN(&e.E2EMS)
+		m.expectedQueue = orNaN(&e.QueueMS)
+		m.expectedTTFT = orNaN(&e.TTFTMS)
+		m.expectedE2E = orNaN(&e.E2EMS)
 	}
 	return m
 }
@@ -135,7 +140,7 @@ func noveltyOf(present, again bool) novelty {
 	}
 }
 
-func narrow(count int) int32 { return int32(max(0, min(count, math.MaxInt32))) }
+func clampInt32(count int) int32 { return int32(max(0, min(count, math.MaxInt32))) }
 
 // maxMS is thirty years. A server that reports more has measured nothing, and would overflow the sums.
 const maxMS = 1e12

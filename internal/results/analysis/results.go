@@ -20,7 +20,8 @@ func (s selection) results() summary.Results {
 		CachedShare: t.cached.value(), InputDrift: t.drift.value(), PerVerifyStep: t.verified.value(),
 	}
 	if len(t.timingSources) > 0 {
-		results.Server.Source = new(strings.Join(slices.Sorted(maps.Keys(t.timingSources)), ", "))
+		sources := slices.Sorted(maps.Keys(t.timingSources))
+		results.Server.Source = new(strings.Join(sources, ", "))
 		results.Server.IncludesQueue = new(t.withoutQueue == 0)
 	}
 	if t.sent == 0 {
@@ -28,7 +29,8 @@ func (s selection) results() summary.Results {
 	}
 	flight := s.flight()
 	seconds := flight.durationMS() / 1e3
-	results.DurationS, results.Load = new(tidy(seconds)), flight.load()
+	results.DurationS = new(denoise(seconds))
+	results.Load = flight.load()
 	if t.succeeded > 0 {
 		results.Throughput = throughput(float64(t.succeeded), float64(t.input), float64(t.output), seconds)
 	}

@@ -63,6 +63,7 @@ func (f *fraction) raise(used, limit int) {
 	}
 }
 
+// exhausted says which of its descriptors and ports the tester used up, and how to get more.
 func (a *Analysis) exhausted(load testerLoad) []string {
 	const (
 		moreDescriptors = "raise ulimit -n"
@@ -89,8 +90,9 @@ func (a *Analysis) exhausted(load testerLoad) []string {
 	}
 }
 
+// starved gives the evidence that the tester was short of CPU, or "" if there is none.
 func (a *Analysis) starved(load testerLoad) string {
-	lags := a.measured.room()
+	lags := a.measured.emptyList()
 	for r := range a.Requests() {
 		lags = append(lags, r.sendLag-r.slotWait)
 	}

@@ -41,29 +41,37 @@ func scrapes(sources []*source) []summary.Scrape {
 			PrefixHitRate: meanOf(all, func(r *record.ServerReading) *record.Total { return r.PrefixCache }),
 			ImageHitRate:  meanOf(all, func(r *record.ServerReading) *record.Total { return r.ImageCache }),
 		}
-		var gauge, gauged float64
 		for _, r := range underLoad(sources, url) {
-			s.PeakRunning, s.PeakWaiting = higher(s.PeakRunning, r.Running), higher(s.PeakWaiting, r.Waiting)
+			s.PeakRunning = higher(s.PeakRunning, r.Running)
+			s.PeakWaiting = higher(s.PeakWaiting, r.Waiting)
 			s.PeakKVUsage = higher(s.PeakKVUsage, r.KVUsage)
 		}
-		for _, r := range slices.Concat(all...) {
-			if r.PrefixHitRate != nil {
-				gauge, gauged = gauge+*r.PrefixHitRate, gauged+1
-			}
-		}
 		if s.PrefixHitRate == nil {
-			s.PrefixHitRate = ratio(gauge, gauged)
+			s.PrefixHitRate = meanPrefixGauge(all)
 		}
 		scrapes = append(scrapes, s)
 	}
 	return scrapes
 }
 
+// meanPrefixGauge is the prefix hit rate of a server that reports a rate, and no totals.
+func meanPrefixGauge(all []series) *float64 {
+	var sum, count float64
+	for _, r := range slices.Concat(all...) {
+		if r.PrefixHitRate != nil {
+			sum += *r.PrefixHitRate
+			count++
+		}
+	}
+	return ratio(sum, count)
+}
+
 // underLoad leaves out a server's readings from before and after the requests, whose gauges say nothing of them.
 func underLoad(sources []*source, url string) (readings series) {
 	for _, source := range sources {
 		for _, sample := range source.samples {
-			if r := sample.Server; r != nil && r.URL == url && sample.AtMS >= source.firstMS && sample.AtMS <= source.lastMS {
+			during := source.firstMS <= sample.AtMS && sample.AtMS <= source.lastMS
+			if r := sample.Server; r != nil && r.URL == url && during {
 				readings = append(readings, r)
 			}
 		}
@@ -73,7 +81,11 @@ func underLoad(sources []*source, url string) (readings series) {
 
 // scrapedMean is a mean over all servers.
 func scrapedMean(sources []*source, total func(*record.ServerReading) *record.Total) *float64 {
-	return meanOf(slices.Concat(slices.Collect(maps.Values(readings(sources)))...), total)
+	var all []series
+	for _, ofServer := range readings(sources) {
+		all = append(all, ofServer...)
+	}
+	return meanOf(all, total)
 }
 
 // meanOf divides the growth of a sum by that of its count. A count that falls means that the server restarted.
@@ -87,11 +99,13 @@ func meanOf(all []series, total func(*record.ServerReading) *record.Total) *floa
 				continue
 			}
 			switch {
-			case i == 0:
+			case i == 0: // the first reading is from before the run
 			case last == nil || now.Count < last.Count: // some servers list a series only once it has a value
-				sum, count = sum+now.Sum, count+now.Count
+				sum += now.Sum
+				count += now.Count
 			default:
-				sum, count = sum+now.Sum-last.Sum, count+now.Count-last.Count
+				sum = sum + now.Sum - last.Sum
+				count = count + now.Count - last.Count
 			}
 			last = now
 		}
@@ -100,7 +114,10 @@ func meanOf(all []series, total func(*record.ServerReading) *record.Total) *floa
 }
 
 func higher(a, b *float64) *float64 {
-	if a == nil || b != nil && *b > *a {
+	if a == nil {
+		return b
+	}
+	if b != nil && *b > *a {
 		return b
 	}
 	return a

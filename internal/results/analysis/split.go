@@ -12,8 +12,12 @@ func (s selection) timeSplit() *summary.TimeSplit {
 	for r := range s.requests() {
 		if r.Succeeded && !math.IsNaN(r.serverE2E) {
 			n++
-			lag, connect, client = lag+r.sendLag, connect+r.connect, client+r.e2e
-			server, queue, firstToken = server+r.serverE2E, queue+r.serverQueue, firstToken+r.serverFirstToken
+			lag += r.sendLag
+			connect += r.connect
+			client += r.e2e
+			server += r.serverE2E
+			queue += r.serverQueue
+			firstToken += r.serverFirstToken
 		}
 	}
 	if n == 0 {
@@ -27,7 +31,8 @@ func (s selection) timeSplit() *summary.TimeSplit {
 	if s.tally().withoutQueue > 0 {
 		queue = math.NaN() // it is part of the stack's time
 	}
-	split.QueueMS, split.PrefillMS = mean(queue), mean(firstToken-orZero(queue))
+	split.QueueMS = mean(queue)
+	split.PrefillMS = mean(firstToken - orZero(queue))
 	return split
 }
 
@@ -52,9 +57,9 @@ func compareBaseline(direct selection, through summary.Results) *summary.Baselin
 func added(overhead, directOverhead, client, directClient *summary.Figure) *float64 {
 	switch {
 	case overhead != nil && directOverhead != nil:
-		return new(tidy(overhead.P50 - directOverhead.P50))
+		return new(denoise(overhead.P50 - directOverhead.P50))
 	case client != nil && directClient != nil:
-		return new(tidy(client.P50 - directClient.P50))
+		return new(denoise(client.P50 - directClient.P50))
 	default:
 		return nil
 	}

@@ -14,13 +14,17 @@ type tally struct {
 	tokenSources, timingSources counts
 	withoutQueue                int
 	cached, drift, verified     fraction
-	driftBase                   int
+	// driftBase sums the planned lengths of the prompts in drift.
+	driftBase int
 }
 
 // fraction is a sum over a sum.
 type fraction struct{ part, whole int }
 
-func (f *fraction) add(part, whole int) { f.part, f.whole = f.part+part, f.whole+whole }
+func (f *fraction) add(part, whole int) {
+	f.part += part
+	f.whole += whole
+}
 
 func (f *fraction) value() *float64 { return ratio(f.part, f.whole) }
 
@@ -60,7 +64,8 @@ func (t *tally) add(r *record.Request) {
 func (t *tally) addSuccess(r *record.Request) {
 	t.succeeded++
 	tokens := r.Tokens
-	t.input, t.output = t.input+tokens.Input, t.output+tokens.Output
+	t.input += tokens.Input
+	t.output += tokens.Output
 	t.tokenSources.add(string(tokens.OutputSource), 1)
 	if tokens.Cached != nil {
 		t.cached.add(*tokens.Cached, tokens.Input)
@@ -85,10 +90,14 @@ func (s selection) tally() tally {
 	t := tally{errors: counts{}, tokenSources: counts{}}
 	for _, g := range s {
 		o := &g.tally
-		t.sent, t.succeeded = t.sent+o.sent, t.succeeded+o.succeeded
-		t.failed, t.cancelled = t.failed+o.failed, t.cancelled+o.cancelled
-		t.input, t.output = t.input+o.input, t.output+o.output
-		t.withoutQueue, t.driftBase = t.withoutQueue+o.withoutQueue, t.driftBase+o.driftBase
+		t.sent += o.sent
+		t.succeeded += o.succeeded
+		t.failed += o.failed
+		t.cancelled += o.cancelled
+		t.input += o.input
+		t.output += o.output
+		t.withoutQueue += o.withoutQueue
+		t.driftBase += o.driftBase
 		t.errors.merge(o.errors)
 		t.tokenSources.merge(o.tokenSources)
 		t.timingSources.merge(o.timingSources)

@@ -15,7 +15,7 @@ import (
 const maxBatches = 10
 
 // Batches cuts a run into consecutive parts, to learn how far its figures can be trusted.
-// Requests that run together share a queue, a batch and a busy moment, so they are not independent samples.
+// Requests that run together meet the same queue, batch and busy moment, so they are not independent samples.
 // Parts that each outlast a request nearly are.
 type Batches struct {
 	*Analysis
@@ -36,12 +36,16 @@ func (a *Analysis) Batches(ctx context.Context) (*Batches, error) {
 	b := &Batches{Analysis: a, pooled: selection{{}}}
 	if concurrency := a.Summary.Load.MeanConcurrency; concurrency != nil {
 		starts := a.measured.flight().starts
-		count := int(min(maxBatches, float64(len(starts))/max(1, *concurrency)+0.25))
+		// A batch should hold about as many requests as ran at once, or more.
+		rounds := float64(len(starts)) / max(1, *concurrency)
+		count := int(min(maxBatches, rounds+0.25))
 		for i := 1; i < count; i++ {
-			b.cuts, b.pooled = append(b.cuts, starts[i*len(starts)/count]), append(b.pooled, &group{})
+			b.cuts = append(b.cuts, starts[i*len(starts)/count])
+			b.pooled = append(b.pooled, &group{})
 		}
 	}
-	return b, a.records(ctx, func(r *record.Request) { b.pooled[b.at(r.StartMS)].addEvents(r) })
+	err := a.records(ctx, func(r *record.Request) { b.pooled[b.at(r.StartMS)].addEvents(r) })
+	return b, err
 }
 
 // Count is the number of batches.
@@ -53,19 +57,26 @@ func (b *Batches) at(startMS float64) int {
 
 // HasUncertainty reports whether Uncertainty knows a figure, given by its full name.
 func HasUncertainty(figure string) bool {
+	if figure == "requests.error_rate" || strings.HasPrefix(figure, "throughput.") {
+		return true
+	}
 	name, statistic := cutStatistic(figure)
-	return statistic != nil && (metrics()[name] != nil || histogramNamed(name) != nil) ||
-		figure == "requests.error_rate" || strings.HasPrefix(figure, "throughput.")
+	isDistribution := metrics()[name] != nil || histogramNamed(name) != nil
+	return isDistribution && statistic != nil
 }
 
 // quantileOf is the quantile that a figure's name ends in, or 0.
 func quantileOf(figure string) float64 {
-	return map[string]float64{"p50": 0.5, "p90": 0.9, "p95": 0.95, "p99": 0.99}[figure[strings.LastIndex(figure, ".")+1:]]
+	last := figure[strings.LastIndex(figure, ".")+1:]
+	return map[string]float64{"p50": 0.5, "p90": 0.9, "p95": 0.95, "p99": 0.99}[last]
 }
 
+// cutStatistic splits a name such as "client.ttft.p99" into its distribution and a function that reads the statistic.
+// The function is nil unless that is a mean or a percentile.
 func cutStatistic(figure string) (string, func(Distribution) float64) {
 	dot := strings.LastIndex(figure, ".")
-	name, last := figure[:max(0, dot)], figure[dot+1:]
+	name := figure[:max(0, dot)]
+	last := figure[dot+1:]
 	if q := quantileOf(figure); q > 0 {
 		return name, func(d Distribution) float64 { return d.Quantile(q) }
 	}
@@ -77,7 +88,8 @@ func cutStatistic(figure string) (string, func(Distribution) float64) {
 
 // Uncertainty is that of a figure that was measured, with the value given. It is nil if the run is too short to tell.
 func (b *Batches) Uncertainty(figure string, value float64) *Uncertainty {
-	switch name, statistic := cutStatistic(figure); {
+	name, statistic := cutStatistic(figure)
+	switch {
 	case statistic != nil:
 		u := b.ofStatistic(name, statistic)
 		if q := quantileOf(figure); u != nil && q > 0.5 {
@@ -97,10 +109,13 @@ func (b *Batches) ofStatistic(name string, statistic func(Distribution) float64)
 	over := b.distributions(name)
 	var each, without []float64
 	for i := range b.pooled {
-		if d := over(func(j int) bool { return j == i }); d.count > 0 {
-			each = append(each, statistic(d))
-			without = append(without, statistic(over(func(j int) bool { return j != i })))
+		own := over(func(j int) bool { return j == i })
+		if own.count == 0 {
+			continue
 		}
+		others := over(func(j int) bool { return j != i })
+		each = append(each, statistic(own))
+		without = append(without, statistic(others))
 	}
 	u := ofMean(each)
 	if u != nil {
@@ -123,10 +138,12 @@ func (b *Batches) distributions(name string) func(wanted func(batch int) bool) D
 	if histogramNamed(name) != nil {
 		return func(wanted func(int) bool) Distribution { return choose(b.pooled, wanted).named(name) }
 	}
-	metric, values := MetricNamed(name), make([][]float64, len(b.pooled))
+	metric := MetricNamed(name)
+	values := make([][]float64, len(b.pooled))
 	for r := range b.Requests() {
 		if value := metric(r); r.Succeeded && !math.IsNaN(value) {
-			values[b.at(r.StartMS)] = append(values[b.at(r.StartMS)], value)
+			batch := b.at(r.StartMS)
+			values[batch] = append(values[batch], value)
 		}
 	}
 	return func(wanted func(int) bool) Distribution { return Exact(slices.Concat(choose(values, wanted)...)) }
@@ -143,9 +160,11 @@ func choose[S ~[]E, E any](all S, wanted func(int) bool) (chosen S) {
 
 // ofThroughput cuts time in place of requests, and takes the spread from the plateau, since ramp and drain would swamp it.
 func (b *Batches) ofThroughput(figure string, value float64) *Uncertainty {
-	from, width := 0.0, *b.Summary.DurationS*1e3/float64(len(b.pooled))
+	from := 0.0
+	width := *b.Summary.DurationS * 1e3 / float64(len(b.pooled))
 	if p := b.Summary.Plateau; p != nil {
-		from, width = p.StartS*1e3, p.DurationS*1e3/float64(len(b.pooled))
+		from = p.StartS * 1e3
+		width = p.DurationS * 1e3 / float64(len(b.pooled))
 	}
 	amounts := make([]float64, len(b.pooled))
 	for i := range amounts {
@@ -154,7 +173,8 @@ func (b *Batches) ofThroughput(figure string, value float64) *Uncertainty {
 			"throughput.requests_per_s": w.requests, "throughput.output_tokens_per_s": w.output, "throughput.input_tokens_per_s": w.input,
 		}[figure]
 	}
-	u, mean := ofMean(amounts), stat.Mean(amounts, nil)
+	u := ofMean(amounts)
+	mean := stat.Mean(amounts, nil)
 	if u == nil || mean == 0 {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// From fewRequests or fewer, even a median and a mean say little.
+	// With fewRequests or fewer, even a median and a mean say little.
 	fewRequests = 20
 	// The mock is late when its median passes lateMS, or its p95 ten times that.
 	lateMS = 2
@@ -27,7 +27,8 @@ func warn(code, format string, args ...any) []summary.Message {
 }
 
 func (a *Analysis) warnings() []summary.Message {
-	saturated, late := a.clientSaturated(), a.serverLate()
+	saturated := a.clientSaturated()
+	late := a.serverLate()
 	warnings := slices.Concat(
 		a.mergeWarnings(), a.baselineFailed(), saturated, a.capped(), late, a.serverTimeInOverhead(),
 		a.replies.warnings(len(saturated)+len(late) > 0), a.notCancelled(), a.promptDrift(), a.fewSamples(),
@@ -85,7 +86,12 @@ func (a *Analysis) serverTimeInOverhead() []summary.Message {
 
 func (a *Analysis) promptDrift() []summary.Message {
 	t := a.measured.tally()
-	if t.drift.whole == 0 || math.Abs(float64(t.drift.part)) <= driftShare*float64(t.driftBase) || math.Abs(*t.drift.value()) <= driftTokens {
+	if t.drift.whole == 0 {
+		return nil
+	}
+	smallShare := math.Abs(float64(t.drift.part)) <= driftShare*float64(t.driftBase)
+	fewTokens := math.Abs(*t.drift.value()) <= driftTokens
+	if smallShare || fewTokens {
 		return nil
 	}
 	planned := *ratio(t.driftBase, t.drift.whole)
@@ -124,7 +130,8 @@ func (a *Analysis) capped() []summary.Message {
 	waited, longest := 0, 0.0
 	for r := range a.Requests() {
 		if r.slotWait > lagMS {
-			waited, longest = waited+1, max(longest, r.slotWait)
+			waited++
+			longest = max(longest, r.slotWait)
 		}
 	}
 	if sent := a.Summary.Requests.Sent; waited*100 > sent {

@@ -83,10 +83,12 @@ func Runs(ctx context.Context, a, b *analysis.Analysis, s Settings) (*Comparison
 		PlanDifferences: append([]analysis.Difference{}, analysis.PlanDifferences(a.Folders()[0].Run, b.Folders()[0].Run)...),
 	}
 	var err error
-	if c.A, err = sideOf(ctx, a); err != nil {
+	c.A, err = sideOf(ctx, a)
+	if err != nil {
 		return nil, err
 	}
-	if c.B, err = sideOf(ctx, b); err != nil {
+	c.B, err = sideOf(ctx, b)
+	if err != nil {
 		return nil, err
 	}
 	figures, err := s.figures()
@@ -100,7 +102,8 @@ func Runs(ctx context.Context, a, b *analysis.Analysis, s Settings) (*Comparison
 			f.Regression = len(s.Figures) > 0 || c.B.Summary.Requests.Succeeded == 0
 		}
 		if f.A != nil || f.B != nil || f.Regression {
-			c.Figures, c.Regression = append(c.Figures, f), c.Regression || f.Regression
+			c.Figures = append(c.Figures, f)
+			c.Regression = c.Regression || f.Regression
 		}
 	}
 	return c, nil
@@ -122,11 +125,16 @@ func (c *Comparison) judge(figure gate.Figure) Figure {
 	}
 	difference := *f.B - *f.A
 	f.Difference = &difference
-	if a, b := c.A.batches.Uncertainty(f.Name, *f.A), c.B.batches.Uncertainty(f.Name, *f.B); a != nil && b != nil {
+	a := c.A.batches.Uncertainty(f.Name, *f.A)
+	b := c.B.batches.Uncertainty(f.Name, *f.B)
+	if a != nil && b != nil {
 		m := margin(*a, *b)
 		f.Interval = &[2]float64{difference - m, difference + m}
 	}
-	worse := difference > 0 != strings.Contains(f.Name, "_per_s")
+	worse := difference > 0
+	if isRate := strings.Contains(f.Name, "_per_s"); isRate {
+		worse = !worse
+	}
 	switch {
 	case f.Interval != nil && f.Interval[0] <= 0 && f.Interval[1] >= 0:
 		f.Outcome = WithinNoise
@@ -157,7 +165,8 @@ func (c *Comparison) tolerance(f Figure) float64 {
 
 // margin is half of Welch's interval for a difference.
 func margin(a, b analysis.Uncertainty) float64 {
-	va, vb := a.Error*a.Error, b.Error*b.Error
+	va := a.Error * a.Error
+	vb := b.Error * b.Error
 	if va+vb < 1e-18 {
 		return 0
 	}

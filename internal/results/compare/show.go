@@ -17,14 +17,18 @@ const runLonger = "Send at least five times as many requests as run at once."
 
 // Save writes compare.json, report.html, summary.md and junit.xml to dir.
 func (c *Comparison) Save(dir string) error {
-	page, tests := c.Document(), c.Document()
+	page := c.Document()
+	tests := c.Document()
 	page.Sections = append(page.Sections, c.charts(), report.TermsSection())
 	for _, f := range c.Figures {
 		tests.Checks = append(tests.Checks, render.Check{Passed: !f.Regression, Condition: f.label(), Found: f.change() + ", " + f.words()})
 	}
+	// Every file is tried, and the first failure is reported.
 	return cmp.Or(
-		render.Save(dir, "compare.json", render.JSON(c)), render.Save(dir, render.PageFile, page.Page),
-		render.Save(dir, "summary.md", c.Document().Markdown), render.Save(dir, "junit.xml", tests.JUnit),
+		render.Save(dir, "compare.json", render.JSON(c)),
+		render.Save(dir, render.PageFile, page.Page),
+		render.Save(dir, "summary.md", c.Document().Markdown),
+		render.Save(dir, "junit.xml", tests.JUnit),
 	)
 }
 
@@ -58,7 +62,8 @@ func (c *Comparison) unresolved() string {
 
 func (c *Comparison) verdict() render.Verdict {
 	having := func(outcome Outcome) string { return c.labels(func(f Figure) bool { return f.Outcome == outcome }) }
-	switch missed := c.labels(func(f Figure) bool { return f.Regression && f.Outcome == Unmeasured }); {
+	missed := c.labels(func(f Figure) bool { return f.Regression && f.Outcome == Unmeasured })
+	switch {
 	case having(Worse) != "":
 		return render.Verdict{Tone: render.Bad, Word: "Regression", Reason: "B is worse in " + having(Worse) + "."}
 	case missed != "":
@@ -89,7 +94,7 @@ func (c *Comparison) warnings() []summary.Message {
 		warnings = append(warnings, summary.Message{Code: "short_runs", Message: "Runs this short cannot tell the differences in " + unresolved + " from noise. " + runLonger})
 	}
 	for i, side := range []Side{c.A, c.B} {
-		name := "AB"[i : i+1]
+		name := []string{"A", "B"}[i]
 		if side.Summary.Partial {
 			warnings = append(warnings, summary.Message{Code: "partial", Message: name + " did not run to its end. Run it again."})
 		}
@@ -101,11 +106,12 @@ func (c *Comparison) warnings() []summary.Message {
 }
 
 func (c *Comparison) headlines() []render.Headline {
+	labels := map[string]string{
+		"client.ttft.p50": "Median TTFT", "client.tpot.p50": "Median TPOT", "client.e2e.p50": "Median e2e", "throughput.output_tokens_per_s": "Throughput",
+	}
 	var lines []render.Headline
 	for _, f := range c.where(func(f Figure) bool { return f.Difference != nil }) {
-		if label, ok := map[string]string{
-			"client.ttft.p50": "Median TTFT", "client.tpot.p50": "Median TPOT", "client.e2e.p50": "Median e2e", "throughput.output_tokens_per_s": "Throughput",
-		}[f.Name]; ok {
+		if label, ok := labels[f.Name]; ok {
 			detail := fmt.Sprintf("%s → %s %s, %s", render.Rough(*f.A), render.Rough(*f.B), cmp.Or(f.Unit, "tokens/s"), f.words())
 			lines = append(lines, render.Headline{Label: label, Value: f.change(), Detail: detail, Tone: f.tone()})
 		}
@@ -150,14 +156,17 @@ func (c *Comparison) plans() render.Section {
 
 func (c *Comparison) charts() render.Section {
 	section := render.Section{Title: "Percentiles"}
-	for _, m := range [][2]string{{"TTFT", "client.ttft"}, {"e2e", "client.e2e"}, {"TPOT", "client.tpot"}, {"ITL", "client.itl"}, {"e2e overhead", "overhead.e2e"}} {
-		chart := report.PercentileChart(m[0])
-		if m[1] == "overhead.e2e" {
+	metrics := []struct{ title, name string }{
+		{"TTFT", "client.ttft"}, {"e2e", "client.e2e"}, {"TPOT", "client.tpot"}, {"ITL", "client.itl"}, {"e2e overhead", "overhead.e2e"},
+	}
+	for _, m := range metrics {
+		chart := report.PercentileChart(m.title)
+		if m.name == "overhead.e2e" {
 			chart.Note = c.queueNote()
 		}
 		section.Draw(chart,
-			report.Percentiles("A", render.Dashed, render.Expected, c.A.batches.Distribution(m[1])),
-			report.Percentiles("B", render.Line, render.Client, c.B.batches.Distribution(m[1])))
+			report.Percentiles("A", render.Dashed, render.Expected, c.A.batches.Distribution(m.name)),
+			report.Percentiles("B", render.Line, render.Client, c.B.batches.Distribution(m.name)))
 	}
 	return section
 }

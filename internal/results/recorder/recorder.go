@@ -71,16 +71,24 @@ func (w *Writer) Update(run record.Run) error { return saveRun(w.dir, run) }
 
 // Close writes what is waiting, then run.json as the run ended. If a record was lost, the run is not marked complete.
 func (w *Writer) Close(run record.Run) error {
-	lost := cmp.Or(w.requests.close(), w.samples.close())
-	run.Complete, run.Records = run.Complete && lost == nil, w.requests.lines
-	return cmp.Or(lost, saveRun(w.dir, run))
+	requestsErr := w.requests.close()
+	samplesErr := w.samples.close()
+	if requestsErr != nil || samplesErr != nil {
+		run.Complete = false
+	}
+	run.Records = w.requests.lines
+	saveErr := saveRun(w.dir, run)
+	return cmp.Or(requestsErr, samplesErr, saveErr)
 }
 
 // saveRun renames a whole file into place, so that a crash or a full disk leaves the earlier one.
 func saveRun(dir string, run record.Run) error {
-	run.Format, run.Plan = record.Format, run.Plan.Redacted()
-	run.Version, run.GoVersion = version.String(), runtime.Version()
-	run.Platform, run.CPUs = runtime.GOOS+"/"+runtime.GOARCH, runtime.GOMAXPROCS(0)
+	run.Format = record.Format
+	run.Plan = run.Plan.Redacted()
+	run.Version = version.String()
+	run.GoVersion = runtime.Version()
+	run.Platform = runtime.GOOS + "/" + runtime.GOARCH
+	run.CPUs = runtime.GOMAXPROCS(0)
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -120,14 +128,16 @@ func (f *lineFile) write(file io.WriteCloser) {
 	for value := range f.queue {
 		f.fail(encoder.Encode(value))
 		f.lines++
-		// Flushing whenever nothing waits leaves kill -9 next to nothing to lose.
+		// Flush whenever the queue is empty, so that a process that is killed loses few records.
 		if len(f.queue) == 0 {
 			f.fail(out.Flush())
 		}
 	}
-	f.fail(cmp.Or(out.Flush(), file.Close()))
+	f.fail(out.Flush())
+	f.fail(file.Close())
 }
 
+// fail keeps the first error that is not nil.
 func (f *lineFile) fail(err error) {
 	if err != nil {
 		f.failure.CompareAndSwap(nil, new(err))

@@ -67,18 +67,23 @@ type Series struct {
 
 // Add appends a point, unless it was not measured.
 func (s *Series) Add(x, y float64) {
-	if sum := x + y; !math.IsNaN(sum) && !math.IsInf(sum, 0) {
+	if isFinite(x) && isFinite(y) {
 		s.Points = append(s.Points, Point{x, y})
 	}
 }
+
+func isFinite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
 
 // Point is x and y.
 type Point [2]float64
 
 // MarshalJSON keeps seven digits, which is more than a chart shows and halves the page.
 func (p Point) MarshalJSON() ([]byte, error) {
-	text := strconv.AppendFloat([]byte("["), p[0], 'g', 7, 64)
-	return append(strconv.AppendFloat(append(text, ','), p[1], 'g', 7, 64), ']'), nil
+	text := []byte("[")
+	text = strconv.AppendFloat(text, p[0], 'g', 7, 64)
+	text = append(text, ',')
+	text = strconv.AppendFloat(text, p[1], 'g', 7, 64)
+	return append(text, ']'), nil
 }
 
 // Bar is one step of a waterfall: it starts where the one before it ends.
@@ -95,7 +100,7 @@ func (s *Section) Draw(chart Chart, series ...Series) {
 			chart.Series = append(chart.Series, one)
 		}
 	}
-	if len(chart.Series)+len(chart.Bars) > 0 {
+	if len(chart.Series) > 0 || len(chart.Bars) > 0 {
 		s.Charts = append(s.Charts, chart)
 	}
 }

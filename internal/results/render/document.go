@@ -82,7 +82,7 @@ type Table struct {
 	Rows    [][]Cell
 }
 
-// Column heads a table. Neighbours of one Group share a heading above their own.
+// Column heads a table. Neighbours with the same Group stand under one more heading.
 type Column struct {
 	Group, Title string
 	// Text columns align left, and wrap or are cut to fit. The others hold numbers.
@@ -99,7 +99,8 @@ type Cell struct {
 func (t *Table) Add(texts ...string) {
 	row := make([]Cell, len(texts))
 	for i, text := range texts {
-		if row[i].Text = text; text == Absent {
+		row[i].Text = text
+		if text == Absent {
 			row[i].Tone = Quiet
 		}
 	}
@@ -135,7 +136,10 @@ func (t *Table) Groups() []Group {
 	return groups
 }
 
-func (s Section) hasText() bool { return s.Table != nil && len(s.Table.Rows) > 0 || len(s.Facts) > 0 }
+func (s Section) hasText() bool {
+	hasRows := s.Table != nil && len(s.Table.Rows) > 0
+	return hasRows || len(s.Facts) > 0
+}
 
 // printed reports whether the terminal and Markdown show the section.
 func (s Section) printed() bool { return s.hasText() && !s.PageOnly }

@@ -42,7 +42,7 @@ func TestAnyTextKeepsToTheScreen(t *testing.T) {
 			t.Fatal(err)
 		}
 		for line := range strings.SplitSeq(screen.String(), "\n") {
-			if columns(line) > screenWidth || strings.ContainsFunc(line, unicode.IsControl) {
+			if textWidth(line) > screenWidth || strings.ContainsFunc(line, unicode.IsControl) {
 				t.Fatalf("%q", line)
 			}
 		}

@@ -32,28 +32,30 @@ func (s *screen) table(t *Table) {
 func layOut(t *Table) grid {
 	g := grid{Table: t, widths: make([]int, len(t.Columns)), gaps: make([]int, len(t.Columns))}
 	for i, column := range t.Columns {
-		g.widths[i] = max(1, columns(column.Title))
+		g.widths[i] = max(1, textWidth(column.Title))
 		for _, row := range t.Rows {
-			g.widths[i] = max(g.widths[i], columns(fit(row[i].Text, screenWidth)))
+			g.widths[i] = max(g.widths[i], textWidth(clip(row[i].Text, screenWidth)))
 		}
 		if i > 0 {
 			g.gaps[i] = 2
 		}
 	}
 	for _, group := range t.Groups() {
-		g.widths[group.First] += max(0, columns(group.Title)+2-g.span(group))
+		g.widths[group.First] += max(0, textWidth(group.Title)+2-g.span(group))
 		if group.First > 0 {
 			g.gaps[group.First]++
 		}
 	}
 	for g.span(Group{Span: len(g.widths)}) > screenWidth {
-		if !g.narrow() {
+		narrowed := g.narrow()
+		if !narrowed {
 			break
 		}
 	}
 	return g
 }
 
+// span is the width of a group of columns, with the gaps between them.
 func (g grid) span(group Group) int {
 	total := -g.gaps[group.First]
 	for i := group.First; i < group.First+group.Span; i++ {
@@ -62,15 +64,17 @@ func (g grid) span(group Group) int {
 	return total
 }
 
-// narrow takes one column from the widest text, or else from the widest gap. Numbers are never cut.
+// narrow takes one character from the widest text, or else from the widest gap. Numbers are never cut.
 func (g grid) narrow() bool {
 	widest := -1
 	for i, column := range g.Columns {
-		if column.Text && g.widths[i] > minTextWidth && (widest < 0 || g.widths[i] > g.widths[widest]) {
+		canNarrow := column.Text && g.widths[i] > minTextWidth
+		if canNarrow && (widest < 0 || g.widths[i] > g.widths[widest]) {
 			widest = i
 		}
 	}
-	switch gap := slices.Max(g.gaps); {
+	gap := slices.Max(g.gaps)
+	switch {
 	case widest >= 0:
 		g.widths[widest]--
 	case gap > 1:
@@ -90,7 +94,7 @@ func (g grid) rules(s *screen, groups []Group) string {
 			line.WriteString(spaces(g.span(group)))
 			continue
 		}
-		rest := max(0, g.span(group)-columns(group.Title)-2)
+		rest := max(0, g.span(group)-textWidth(group.Title)-2)
 		rule := s.paint(strings.Repeat("─", rest/2), Quiet)
 		line.WriteString(spaces(rest%2) + rule + " " + s.paint(group.Title, strong) + " " + rule)
 	}
@@ -105,12 +109,13 @@ func (g grid) row(s *screen, cells []Cell) {
 	for i, cell := range cells {
 		line.WriteString(spaces(g.gaps[i]))
 		indent += g.gaps[i]
-		text := fit(cell.Text, g.widths[i])
-		switch pad := spaces(g.widths[i] - columns(text)); {
+		text := clip(cell.Text, g.widths[i])
+		pad := spaces(g.widths[i] - textWidth(text))
+		switch {
 		case !g.Columns[i].Text:
 			line.WriteString(pad + s.paint(text, cell.Tone))
 		case i == len(cells)-1 && text != "":
-			s.flow(line.String(), indent, strings.Fields(fit(cell.Text, maxLines*g.widths[i])), " ", cell.Tone)
+			s.flow(line.String(), indent, strings.Fields(clip(cell.Text, maxLines*g.widths[i])), " ", cell.Tone)
 			return
 		default:
 			line.WriteString(s.paint(text, cell.Tone) + pad)

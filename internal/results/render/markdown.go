@@ -58,10 +58,13 @@ func (m *markdown) block(format string, args ...any) {
 func (m *markdown) escape(text string) string {
 	words := strings.Fields(printable.Line(text, maxText))
 	for i, word := range words {
-		if !m.plain.MatchString(strings.TrimSuffix(word, ":")) || strings.Contains(strings.ToLower(word), "www.") {
+		couldBeMarkup := !m.plain.MatchString(strings.TrimSuffix(word, ":"))
+		couldBeLink := strings.Contains(strings.ToLower(word), "www.")
+		if couldBeMarkup || couldBeLink {
 			words[i] = "`" + strings.ReplaceAll(word, "`", "'") + "`"
 		}
 	}
+	// Neighbouring words of code become one span.
 	return strings.ReplaceAll(strings.Join(words, " "), "` `", " ")
 }
 

@@ -60,7 +60,8 @@ func Percent(share float64) string {
 func Signed(format func(float64) string) func(float64) string {
 	return func(value float64) string {
 		text := format(math.Abs(value))
-		if value < 0 && strings.ContainsAny(text, "123456789") {
+		roundsToZero := !strings.ContainsAny(text, "123456789")
+		if value < 0 && !roundsToZero {
 			return "-" + text
 		}
 		return "+" + text
@@ -69,7 +70,8 @@ func Signed(format func(float64) string) func(float64) string {
 
 // Change writes a relative difference as a signed percentage.
 func Change(share float64) string {
-	return Signed(func(percent float64) string { return strconv.FormatFloat(percent, 'f', 1, 64) + "%" })(100 * share)
+	oneDecimal := func(percent float64) string { return strconv.FormatFloat(percent, 'f', 1, 64) + "%" }
+	return Signed(oneDecimal)(100 * share)
 }
 
 // Maybe formats a figure that may not have been measured.

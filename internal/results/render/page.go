@@ -28,7 +28,8 @@ func (d *Document) Page(w io.Writer) error {
 		return err
 	}
 	// The modules become one, in which they need not import each other.
-	script := regexp.MustCompile(`(?m)^import .*\n`).ReplaceAllString(concatenate("scale.js", "plot.js", "bars.js", "page.js"), "")
+	modules := concatenate("scale.js", "plot.js", "bars.js", "page.js")
+	script := regexp.MustCompile(`(?m)^import .*\n`).ReplaceAllString(modules, "")
 	style := concatenate("page.css")
 	shown := *d
 	shown.Sections = slices.DeleteFunc(slices.Clone(d.Sections), func(s Section) bool { return !s.hasText() && len(s.Charts) == 0 })

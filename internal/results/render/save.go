@@ -34,7 +34,8 @@ func create(path string, write func(io.Writer) error) error {
 		return err
 	}
 	buffered := bufio.NewWriter(file)
-	if err = write(buffered); err == nil {
+	err = write(buffered)
+	if err == nil {
 		err = buffered.Flush()
 	}
 	return errors.Join(err, file.Close())

@@ -30,7 +30,7 @@ func (d *Document) Terminal(w io.Writer) error {
 			s.section(section)
 		}
 	}
-	if len(d.Notes)+len(d.Warnings) > 0 {
+	if len(d.Notes) > 0 || len(d.Warnings) > 0 {
 		s.line("")
 	}
 	s.messages("Note", Quiet, d.Notes)
@@ -66,14 +66,14 @@ func (s *screen) paint(text string, tone Tone) string {
 }
 
 func (s *screen) label(text string, tone Tone) string {
-	text = fit(text, labelWidth-1)
-	return s.paint(text, tone) + spaces(labelWidth-columns(text))
+	text = clip(text, labelWidth-1)
+	return s.paint(text, tone) + spaces(labelWidth-textWidth(text))
 }
 
 func (s *screen) section(section Section) {
 	s.line("")
 	if !section.Untitled {
-		s.line(s.paint(fit(section.Title, screenWidth), strong))
+		s.line(s.paint(clip(section.Title, screenWidth), strong))
 	}
 	if section.Table != nil {
 		s.table(section.Table)
@@ -108,10 +108,11 @@ func (s *screen) flow(lead string, indent int, parts []string, between string, t
 func wrap(parts []string, between string, limit int) []string {
 	var lines []string
 	for _, part := range parts {
-		part = fit(part, limit)
-		switch last := len(lines) - 1; {
+		part = clip(part, limit)
+		last := len(lines) - 1
+		switch {
 		case part == "":
-		case last >= 0 && columns(lines[last]+between+part) <= limit:
+		case last >= 0 && textWidth(lines[last]+between+part) <= limit:
 			lines[last] += between + part
 		default:
 			lines = append(lines, part)
@@ -120,17 +121,17 @@ func wrap(parts []string, between string, limit int) []string {
 	return lines
 }
 
-// fit makes text safe to print on one line of at most limit columns.
-func fit(text string, limit int) string {
+// clip makes text safe to print on one line of at most limit columns.
+func clip(text string, limit int) string {
 	text = printable.Line(text, limit)
-	for keep := limit - 1; columns(text) > limit; keep-- {
+	for keep := limit - 1; textWidth(text) > limit; keep-- {
 		text = printable.Line(text, keep)
 	}
 	return text
 }
 
-// columns is the width of text on a terminal.
-func columns(text string) int {
+// textWidth is how wide text is on a terminal, where some characters take two places and some none.
+func textWidth(text string) int {
 	n := 0
 	for _, r := range text {
 		switch kind := width.LookupRune(r).Kind(); {

@@ -20,20 +20,26 @@ func clockRows() []string {
 
 // clocksSection sets the clocks side by side. A clock or a row with nothing to show is left out.
 func clocksSection(s *summary.Summary) render.Section {
-	e, v, c, o := s.Expected, s.Server, s.Client, s.Overhead
-	if v.QueueMS != nil && v.QueueMS.Max < 1 {
-		e.QueueMS, v.QueueMS = nil, nil
+	expected := s.Expected
+	server := s.Server
+	client := s.Client
+	overhead := s.Overhead
+	// A queue in which no request waited a millisecond is not worth a row.
+	if server.QueueMS != nil && server.QueueMS.Max < 1 {
+		expected.QueueMS, server.QueueMS = nil, nil
 	}
-	brief, full := []string{"p50", "p99"}, []string{"mean", "p50", "p90", "p99"}
-	if v.Source == nil && e.E2EMS == nil {
+	brief := []string{"p50", "p99"}
+	full := []string{"mean", "p50", "p90", "p99"}
+	if server.Source == nil && expected.E2EMS == nil {
 		full = []string{"min", "mean", "p50", "p90", "p95", "p99", "max"}
 	}
-	clocks := slices.DeleteFunc([]clock{
-		{"expected", brief, []*summary.Figure{e.QueueMS, e.TTFTMS, nil, nil, e.TPOTMS, e.E2EMS, e.TokensPerS}},
-		{"server", brief, []*summary.Figure{v.QueueMS, v.TTFTMS, nil, v.ITLMS, v.TPOTMS, v.E2EMS, v.TokensPerS}},
-		{"client", full, []*summary.Figure{nil, c.TTFTMS, c.FirstContentMS, c.ITLMS, c.TPOTMS, c.E2EMS, c.TokensPerS}},
-		{"overhead", brief, []*summary.Figure{nil, o.TTFTMS, nil, nil, nil, o.E2EMS, nil}},
-	}, func(c clock) bool { return !slices.ContainsFunc(c.figures, measured) })
+	clocks := []clock{
+		{"expected", brief, []*summary.Figure{expected.QueueMS, expected.TTFTMS, nil, nil, expected.TPOTMS, expected.E2EMS, expected.TokensPerS}},
+		{"server", brief, []*summary.Figure{server.QueueMS, server.TTFTMS, nil, server.ITLMS, server.TPOTMS, server.E2EMS, server.TokensPerS}},
+		{"client", full, []*summary.Figure{nil, client.TTFTMS, client.FirstContentMS, client.ITLMS, client.TPOTMS, client.E2EMS, client.TokensPerS}},
+		{"overhead", brief, []*summary.Figure{nil, overhead.TTFTMS, nil, nil, nil, overhead.E2EMS, nil}},
+	}
+	clocks = slices.DeleteFunc(clocks, func(c clock) bool { return !slices.ContainsFunc(c.figures, measured) })
 
 	table := &render.Table{Columns: []render.Column{{Text: true}}}
 	for _, clock := range clocks {

@@ -27,21 +27,23 @@ func writeCSV(w io.Writer, a *analysis.Analysis) error {
 	var metrics []analysis.Metric
 	for _, name := range csvMetrics() {
 		metrics = append(metrics, analysis.MetricNamed(name))
-		if name = strings.ReplaceAll(strings.TrimPrefix(name, "client."), ".", "_"); name != "tokens_per_s" {
-			name += "_ms"
+		title := strings.ReplaceAll(strings.TrimPrefix(name, "client."), ".", "_")
+		if title != "tokens_per_s" {
+			title += "_ms"
 		}
-		header = append(header, name)
+		header = append(header, title)
 	}
+	header = append(header, "finish_reason", "error_kind", "error_status", "error_message", "prompt", "reply")
 	out := csv.NewWriter(w)
-	if err := out.Write(append(header, "finish_reason", "error_kind", "error_status", "error_message", "prompt", "reply")); err != nil {
+	if err := out.Write(header); err != nil {
 		return err
 	}
 	for _, folder := range a.Folders() {
 		for r, err := range folder.Requests() {
-			if err == nil {
-				err = out.Write(csvRow(folder.Dir, &r, metrics))
-			}
 			if err != nil {
+				return err
+			}
+			if err := out.Write(csvRow(folder.Dir, &r, metrics)); err != nil {
 				return err
 			}
 		}
@@ -64,7 +66,8 @@ func csvRow(run string, r *record.Request, metrics []analysis.Metric) []string {
 	}
 	failure := make([]string, 3)
 	if e := r.Error; e != nil {
-		failure[0], failure[2] = csvText(string(e.Kind)), csvText(e.Message)
+		failure[0] = csvText(string(e.Kind))
+		failure[2] = csvText(e.Message)
 		if e.Status != 0 {
 			failure[1] = strconv.Itoa(e.Status)
 		}
@@ -88,7 +91,8 @@ func csvNumber(value float64) string {
 // csvText puts an apostrophe before text that a spreadsheet would run as a formula.
 func csvText(text string) string {
 	text = printable.Text(text)
-	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); strings.ContainsRune("=+-@＝＋－＠", first) {
+	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text))
+	if strings.ContainsRune("=+-@＝＋－＠", first) {
 		return "'" + text
 	}
 	return text

@@ -46,7 +46,8 @@ func factsSection(s *summary.Summary) render.Section {
 		{Label: "Images", Phrases: repeatFacts(s.Images, "%s of images repeated")},
 		{Label: "Prefixes", Phrases: repeatFacts(s.Prefixes, "%s of prompt tokens repeated")},
 	}
-	facts = slices.DeleteFunc(slices.Concat(facts, scrapedFacts(s.Scraped)), func(f render.Fact) bool { return len(f.Phrases) == 0 })
+	facts = append(facts, scrapedFacts(s.Scraped)...)
+	facts = slices.DeleteFunc(facts, func(f render.Fact) bool { return len(f.Phrases) == 0 })
 	return render.Section{Title: "The run", Untitled: true, Facts: facts}
 }
 
@@ -91,17 +92,22 @@ func loadFacts(s *summary.Summary) (p phrases) {
 	if s.Run.OpenLoop {
 		p.add("%s sent/s", render.Rough, s.Load.SentPerS)
 	}
-	if lag := s.Client.SendLagMS; !s.Simulated || lag != nil && lag.P99 >= 1 {
+	lag := s.Client.SendLagMS
+	if lag == nil {
+		return p
+	}
+	if !s.Simulated || lag.P99 >= 1 {
 		p.spread("send lag", lag)
 	}
-	if lag, e2e := s.Client.SendLagMS, s.Client.E2EMS; lag != nil && lag.P99 > max(10, e2e.P50/20) {
+	if lag.P99 > max(10, s.Client.E2EMS.P50/20) {
 		p.spread("e2e from schedule", s.Client.E2EFromScheduleMS)
 	}
 	return p
 }
 
 func tokenFacts(s *summary.Summary) (p phrases) {
-	t, n := s.Tokens, float64(s.Requests.Succeeded)
+	t := s.Tokens
+	n := float64(s.Requests.Succeeded)
 	if n == 0 {
 		return nil
 	}
@@ -184,7 +190,8 @@ func repeatFacts(r *summary.Repeats, planned string) (p phrases) {
 		return nil
 	}
 	p.add(planned, render.Percent, &r.PlannedShare)
-	if p.add("server's hit rate %s", render.Percent, r.HitRate); r.HitRate == nil {
+	p.add("server's hit rate %s", render.Percent, r.HitRate)
+	if r.HitRate == nil {
 		p = append(p, "server's hit rate unknown")
 	}
 	var ttft phrases

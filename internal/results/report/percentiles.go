@@ -18,9 +18,12 @@ func Percentiles(name string, style render.Style, colour render.Colour, d analys
 	for percent := 0.0; percent < 90; percent += 5 {
 		series.Add(percent, d.Quantile(percent/100))
 	}
+	// From p90 the points lie ever closer: 90, 91 and so on, then 99, 99.1 and so on.
 	for tail := 0.1; tail > 2e-4; tail /= 10 {
 		for tenths := 10.0; tenths > 1; tenths-- {
-			if beyond := tail * tenths / 10; beyond*float64(max(100, d.Count())) > 0.999 {
+			beyond := tail * tenths / 10
+			valuesBeyond := beyond * float64(max(100, d.Count()))
+			if valuesBeyond > 0.999 {
 				series.Add(math.Round(1e6*(1-beyond))/1e4, d.Quantile(1-beyond))
 			}
 		}
@@ -33,17 +36,17 @@ func percentileCharts(a *analysis.Analysis) render.Section {
 	curve := func(name string, style render.Style, colour render.Colour, metric string) render.Series {
 		return Percentiles(name, style, colour, a.Distribution(metric))
 	}
-	for _, c := range [][2]string{{"TTFT", "ttft"}, {"e2e", "e2e"}, {"TPOT", "tpot"}, {"ITL", "itl"}} {
+	for _, c := range []struct{ title, metric string }{{"TTFT", "ttft"}, {"e2e", "e2e"}, {"TPOT", "tpot"}, {"ITL", "itl"}} {
 		curves := []render.Series{
-			curve("client", render.Band, render.Client, "client."+c[1]), curve("server", render.Line, render.Server, "server."+c[1]),
+			curve("client", render.Band, render.Client, "client."+c.metric), curve("server", render.Line, render.Server, "server."+c.metric),
 		}
 		if len(curves[1].Points) == 0 {
 			curves[0].Style = render.Line
 		}
-		if c[1] != "itl" {
-			curves = append(curves, curve("expected", render.Dashed, render.Expected, "expected."+c[1]))
+		if c.metric != "itl" {
+			curves = append(curves, curve("expected", render.Dashed, render.Expected, "expected."+c.metric))
 		}
-		section.Draw(PercentileChart(c[0]), curves...)
+		section.Draw(PercentileChart(c.title), curves...)
 	}
 	overhead := PercentileChart("Overhead")
 	overhead.Note = QueueNote(a.Summary)

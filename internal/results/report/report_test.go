@@ -186,12 +186,12 @@ func TestChartsOfALongRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	dots, _, _ := scatter(a, analysis.MetricNamed("client.ttft"))
-	if len(dots.Points) > maxDots+3*maxSlots || !slices.Contains(dots.Points, render.Point{1.001, 49}) {
+	if len(dots.Points) > maxDots+3*maxIntervals || !slices.Contains(dots.Points, render.Point{1.001, 49}) {
 		t.Errorf("%d dots, or the outlier is gone", len(dots.Points))
 	}
 	for i, want := range []float64{50, 2000} {
-		if chart := loadCharts(a).Charts[i]; math.Abs(chart.Series[0].Points[maxSlots/2][1]-want) > 1e-6 {
-			t.Errorf("%s in mid-run is %v, want %v", chart.Title, chart.Series[0].Points[maxSlots/2], want)
+		if chart := loadCharts(a).Charts[i]; math.Abs(chart.Series[0].Points[maxIntervals/2][1]-want) > 1e-6 {
+			t.Errorf("%s in mid-run is %v, want %v", chart.Title, chart.Series[0].Points[maxIntervals/2], want)
 		}
 	}
 }

@@ -59,7 +59,8 @@ func Server(a *analysis.Analysis) []string {
 			phrases[len(phrases)-1] += " " + word
 		}
 	}
-	phrases = slices.DeleteFunc(phrases, regexp.MustCompile(`^--(\w+-)?(host|port|address)[ =]`).MatchString)
+	addressFlag := regexp.MustCompile(`^--(\w+-)?(host|port|address)[ =]`)
+	phrases = slices.DeleteFunc(phrases, addressFlag.MatchString)
 	if backend.Version != "" {
 		phrases = append(phrases, "version "+backend.Version)
 	}
@@ -134,6 +135,7 @@ func checks(s *summary.Summary) []render.Check {
 	return checks
 }
 
+// found says what was measured of a gate's figure.
 func found(s *summary.Summary, g summary.Gate) string {
 	switch {
 	case g.Value == nil:
@@ -141,8 +143,10 @@ func found(s *summary.Summary, g summary.Gate) string {
 	case g.Unit == gate.Share:
 		return "measured " + render.Percent(*g.Value)
 	}
-	text := strings.TrimSpace("measured " + strings.TrimSuffix(render.Number(*g.Value), ".00") + " " + g.Unit)
-	if QueueNote(s) != "" && (strings.HasPrefix(g.Gate, "overhead.") || strings.HasPrefix(g.Gate, "time_split.stack")) {
+	number := strings.TrimSuffix(render.Number(*g.Value), ".00")
+	text := strings.TrimSpace("measured " + number + " " + g.Unit)
+	onOverhead := strings.HasPrefix(g.Gate, "overhead.") || strings.HasPrefix(g.Gate, "time_split.stack")
+	if onOverhead && QueueNote(s) != "" {
 		text += ", the server's queue included"
 	}
 	return text

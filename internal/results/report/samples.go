@@ -50,7 +50,8 @@ func serverCharts(a *analysis.Analysis) render.Section {
 		section.Draw(render.Chart{Title: "Queue" + of, X: timeAxis(), Y: render.Axis{Unit: "requests"}},
 			line("running", render.Server, 1, func(r *record.ServerReading) *float64 { return r.Running }),
 			line("waiting", render.Ink, 1, func(r *record.ServerReading) *float64 { return r.Waiting }))
-		prefix, images := hitRate(), hitRate()
+		prefix := hitRate()
+		images := hitRate()
 		use := line("KV use", render.Server, 100, func(r *record.ServerReading) *float64 { return r.KVUsage })
 		// A server without a KV pool reports that it uses none.
 		if aboveZero(scrape.PeakKVUsage) == nil {
@@ -68,10 +69,13 @@ func serverCharts(a *analysis.Analysis) render.Section {
 func hitRate() func(*record.Total) *float64 {
 	var first *record.Total
 	return func(now *record.Total) *float64 {
-		if first == nil || now != nil && now.Count < first.Count {
+		if now == nil {
+			return nil
+		}
+		if first == nil || now.Count < first.Count {
 			first = now
 		}
-		if now == nil || now.Count == first.Count {
+		if now.Count == first.Count {
 			return nil
 		}
 		return new((now.Sum - first.Sum) / (now.Count - first.Count))

@@ -38,8 +38,12 @@ type SweepStep struct {
 
 // WriteSweep writes sweep.json and report.html to dir.
 func WriteSweep(dir string, s Sweep) error {
-	s.Steps = append([]SweepStep{}, s.Steps...)
-	return cmp.Or(render.Save(dir, SweepFile, s.JSON), render.Save(dir, render.PageFile, s.document().Page))
+	if s.Steps == nil {
+		s.Steps = []SweepStep{} // an empty list in the file, and not null
+	}
+	jsonErr := render.Save(dir, SweepFile, s.JSON)
+	pageErr := render.Save(dir, render.PageFile, s.document().Page)
+	return cmp.Or(jsonErr, pageErr)
 }
 
 // JSON prints the sweep as sweep.json has it.
@@ -73,7 +77,8 @@ func (s Sweep) name() string { return strings.ReplaceAll(s.Over, "_", " ") }
 
 // label reads "concurrency 4" or "4 replicas".
 func (s Sweep) label(value float64) string {
-	switch name, counted := strings.CutSuffix(s.name(), "s"); {
+	name, counted := strings.CutSuffix(s.name(), "s")
+	switch {
 	case !counted:
 		return name + " " + stepValue(value)
 	case value == 1:
@@ -97,9 +102,12 @@ func (s Sweep) verdict() render.Verdict {
 	v := render.Verdict{Tone: render.Good, Word: "Passed", Reason: fmt.Sprintf("%d of %d steps met the gates.", passed, len(s.Steps))}
 	switch {
 	case s.Partial:
-		v.Tone, v.Word, v.Reason = render.Doubt, "Partial", "The sweep did not finish. "+v.Reason
+		v.Tone = render.Doubt
+		v.Word = "Partial"
+		v.Reason = "The sweep did not finish. " + v.Reason
 	case s.Search && s.Best != nil:
-		v.Word, v.Reason = "Found", fmt.Sprintf("The search ended at %s, which meets the gates.", s.label(*s.Best))
+		v.Word = "Found"
+		v.Reason = fmt.Sprintf("The search ended at %s, which meets the gates.", s.label(*s.Best))
 		if passed == len(s.Steps) {
 			v.Reason += " No step failed, so the limit may lie beyond it: widen --values."
 		}
@@ -145,7 +153,12 @@ func (s Sweep) warnings() []summary.Message {
 
 // headlines describe the step that the gates allow, beside the peak of all.
 func (s Sweep) headlines() []render.Headline {
-	output := func(step SweepStep) float64 { return *cmp.Or(step.Summary.Throughput.OutputTokensPerS, new(0.0)) }
+	output := func(step SweepStep) float64 {
+		if rate := step.Summary.Throughput.OutputTokensPerS; rate != nil {
+			return *rate
+		}
+		return 0
+	}
 	peak := slices.MaxFunc(s.Steps, func(a, b SweepStep) int { return cmp.Compare(output(a), output(b)) })
 	if output(peak) == 0 {
 		return nil

@@ -23,7 +23,8 @@ func (s Sweep) charts() render.Section {
 		}
 		return curve("p50", render.Client), curve("p99", render.Server)
 	}
-	throughput, ms := render.Axis{Label: "throughput", Unit: "output tokens/s"}, render.Axis{Unit: "ms"}
+	throughput := render.Axis{Label: "throughput", Unit: "output tokens/s"}
+	ms := render.Axis{Unit: "ms"}
 	section := render.Section{Title: "Latency against throughput"}
 	againstThroughput := func(name string, of func(summary.Client) *summary.Figure) {
 		median, tail := latency(output, of)
@@ -40,7 +41,8 @@ func (s Sweep) charts() render.Section {
 	againstThroughput("TPOT", func(c summary.Client) *summary.Figure { return c.TPOTMS })
 	againstThroughput("e2e", func(c summary.Client) *summary.Figure { return c.E2EMS })
 
-	low, high := s.Steps[0].Value, s.Steps[len(s.Steps)-1].Value
+	low := s.Steps[0].Value
+	high := s.Steps[len(s.Steps)-1].Value
 	swept := render.Axis{Label: s.name(), Log: low > 0 && high >= 16*low}
 	median, tail := latency(value, ttft)
 	section.Draw(render.Chart{Title: "TTFT by " + s.name(), X: swept, Y: ms}, median, tail)

@@ -11,27 +11,27 @@ import (
 
 const (
 	// maxDots bounds a chart of requests, and with it the page's size.
-	maxDots  = 4000
-	maxSlots = 150
+	maxDots      = 4000
+	maxIntervals = 150
 )
 
 func timeAxis() render.Axis { return render.Axis{Label: "time", Unit: "s"} }
 
-// slots cuts a run's time into equal spans, each long enough to hold several requests.
-type slots struct {
+// intervals cuts a run's time into equal parts, each long enough to hold several requests.
+type intervals struct {
 	count   int
 	widthMS float64
 }
 
-func slotsOf(a *analysis.Analysis, fewest int) slots {
-	count := min(maxSlots, max(fewest, a.Summary.Requests.Sent/10))
+func intervalsOf(a *analysis.Analysis, fewest int) intervals {
+	count := min(maxIntervals, max(fewest, a.Summary.Requests.Sent/10))
 	if a.Summary.DurationS == nil || *a.Summary.DurationS <= 0 {
-		return slots{count: 1, widthMS: 1}
+		return intervals{count: 1, widthMS: 1}
 	}
-	return slots{count: count, widthMS: *a.Summary.DurationS * 1e3 / float64(count)}
+	return intervals{count: count, widthMS: *a.Summary.DurationS * 1e3 / float64(count)}
 }
 
-func (s slots) at(ms float64) int { return min(s.count-1, max(0, int(ms/s.widthMS))) }
+func (s intervals) at(ms float64) int { return min(s.count-1, max(0, int(ms/s.widthMS))) }
 
 func requestCharts(a *analysis.Analysis) render.Section {
 	section := render.Section{Title: "Each request, by when it started"}
@@ -50,7 +50,7 @@ func requestCharts(a *analysis.Analysis) render.Section {
 	return section
 }
 
-// column is the requests that started in one slot.
+// column is the requests that started in one interval.
 type column struct {
 	values    []float64
 	sumOfX    float64
@@ -64,19 +64,22 @@ func (c *column) add(p render.Point) {
 	if len(c.values) == 0 || p[1] > c.high[1] {
 		c.high = p
 	}
-	c.values, c.sumOfX = append(c.values, p[1]), c.sumOfX+p[0]
+	c.values = append(c.values, p[1])
+	c.sumOfX += p[0]
 }
 
-// scatter thins a metric's points evenly, but keeps the lowest and highest of each slot. Its medians are of all.
+// scatter thins a metric's points evenly, but keeps the lowest and highest of each interval. Its medians are of all.
 func scatter(a *analysis.Analysis, metric analysis.Metric) (dots, medians render.Series, total int) {
 	dots = render.Series{Name: "request", Style: render.Dots, Colour: render.Client}
 	medians = render.Series{Name: "median", Style: render.Line, Colour: render.Ink}
-	s, stride := slotsOf(a, 1), (a.Summary.Requests.Succeeded+maxDots-1)/maxDots
+	s := intervalsOf(a, 1)
+	stride := (a.Summary.Requests.Succeeded + maxDots - 1) / maxDots
 	columns := make([]column, s.count)
 	for r := range a.Requests() {
 		if value := metric(r); r.Succeeded && !math.IsNaN(value) {
 			columns[s.at(r.StartMS)].add(render.Point{r.StartMS / 1e3, value})
-			if total++; total%stride == 0 {
+			total++
+			if total%stride == 0 {
 				dots.Add(r.StartMS/1e3, value)
 			}
 		}
@@ -92,19 +95,20 @@ func scatter(a *analysis.Analysis, metric analysis.Metric) (dots, medians render
 	return dots, medians, total
 }
 
-// flow sums amounts over slots, where each is spread evenly over a span of time.
+// flow sums amounts over intervals, where each is spread evenly over a span of time.
 type flow struct {
-	slots
-	// partial holds what falls on the slots at a span's ends, and steps the change in what whole slots get.
+	intervals
+	// partial holds what falls on the intervals at a span's ends, and steps the change in what whole intervals get.
 	partial, steps []float64
 }
 
-func newFlow(s slots) *flow {
-	return &flow{slots: s, partial: make([]float64, s.count), steps: make([]float64, s.count)}
+func newFlow(s intervals) *flow {
+	return &flow{intervals: s, partial: make([]float64, s.count), steps: make([]float64, s.count)}
 }
 
 func (f *flow) spread(amount, fromMS, toMS float64) {
-	first, last := f.at(fromMS), f.at(toMS)
+	first := f.at(fromMS)
+	last := f.at(toMS)
 	if first >= last {
 		f.partial[last] += amount
 		return
@@ -133,9 +137,13 @@ func (f *flow) perSecond(name string, style render.Style, colour render.Colour) 
 }
 
 func loadCharts(a *analysis.Analysis) render.Section {
-	fine, coarse := slotsOf(a, maxSlots/2), slotsOf(a, 5)
-	busy, tokens := newFlow(fine), newFlow(fine)
-	started, succeeded, failed := newFlow(coarse), newFlow(coarse), newFlow(coarse)
+	fine := intervalsOf(a, maxIntervals/2)
+	coarse := intervalsOf(a, 5)
+	busy := newFlow(fine)
+	tokens := newFlow(fine)
+	started := newFlow(coarse)
+	succeeded := newFlow(coarse)
+	failed := newFlow(coarse)
 	ttft := analysis.MetricNamed("client.ttft")
 	for r := range a.Requests() {
 		end := r.EndMS()

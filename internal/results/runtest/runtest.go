@@ -66,7 +66,8 @@ func Success(startMS float64, eventsMS ...float64) record.Request {
 
 // Timed adds the timings of a mock that kept its schedule, and wrote each event overheadMS before it arrived.
 func Timed(r record.Request, overheadMS float64) record.Request {
-	ttft, e2e := r.EventsMS[0]-overheadMS, r.E2EMS-overheadMS
+	ttft := r.EventsMS[0] - overheadMS
+	e2e := r.E2EMS - overheadMS
 	r.Server = &record.Server{
 		Source: "inferpace", IncludesQueue: true, QueueMS: new(0.0), FirstTokenMS: new(ttft), TTFTMS: new(ttft), E2EMS: new(e2e),
 		Writes: len(r.EventsMS),

@@ -40,14 +40,16 @@ func Find(name string) (Figure, error) {
 	short, item := atFirstItem(strings.ReplaceAll(name, "_ms", ""))
 	for _, full := range []string{short, "client." + short} {
 		if figure, ok := all[full]; ok {
-			figure.Name, figure.item = strings.Replace(full, firstItem, "."+strconv.Itoa(item)+".", 1), item
+			figure.Name = strings.Replace(full, firstItem, "."+strconv.Itoa(item)+".", 1)
+			figure.item = item
 			return figure, nil
 		}
 		const statistics = ".min, .mean, .std, .p50, .p90, .p95, .p99, .max or .count"
 		if _, ok := all[full+".p99"]; ok {
 			return Figure{}, fmt.Errorf("%s needs a statistic: %s", name, statistics)
 		}
-		if _, ok := all[full[:strings.LastIndex(full, ".")+1]+"p99"]; ok {
+		parent := full[:strings.LastIndex(full, ".")+1]
+		if _, ok := all[parent+"p99"]; ok {
 			return Figure{}, fmt.Errorf("%s is not a statistic of that figure: it has %s", name, statistics)
 		}
 	}
@@ -108,7 +110,7 @@ func (f Figure) Count(s *summary.Summary) *float64 {
 	return nil
 }
 
-// distribution returns that of which f is a statistic, or nil.
+// distribution returns the distribution that f is a statistic of, or nil if f is a number by itself.
 func (f Figure) distribution(s *summary.Summary) *summary.Figure {
 	parent := f.follow(s, f.path[:len(f.path)-1])
 	if !parent.CanAddr() {
@@ -136,6 +138,7 @@ func Distributions(s *summary.Summary) iter.Seq2[string, *summary.Figure] {
 // figures walks the summary's type, so that a figure can be gated from the day that it is added.
 func figures() []Figure { return Figure{}.within(reflect.TypeFor[summary.Summary]()) }
 
+// within lists the numbers inside a value of type t, which lies at f's path.
 func (f Figure) within(t reflect.Type) (all []Figure) {
 	switch t.Kind() {
 	case reflect.Pointer:
@@ -144,13 +147,16 @@ func (f Figure) within(t reflect.Type) (all []Figure) {
 		return []Figure{f}
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !slices.Contains([]string{"format", "run", "failures", "gates"}, key) {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			measured := !slices.Contains([]string{"format", "run", "failures", "gates"}, key)
+			if measured {
 				all = append(all, f.child(key, field.Name).within(field.Type)...)
 			}
 		}
 		return all
 	case reflect.Map:
-		for _, key := range keysOf(f.Name[strings.LastIndex(f.Name, ".")+1:]) {
+		mapName := f.Name[strings.LastIndex(f.Name, ".")+1:]
+		for _, key := range keysOf(mapName) {
 			all = append(all, f.child(key, key))
 		}
 		return all
@@ -171,6 +177,7 @@ func keysOf(counts string) []string {
 	}[counts]
 }
 
+// child goes one level down, to a key of summary.json, which Go reaches by step. The key's ending gives the unit.
 func (f Figure) child(key, step string) Figure {
 	f.path = append(slices.Clip(f.path), step)
 	f.Name = strings.Trim(f.Name+"."+strings.TrimSuffix(key, "_ms"), ".")

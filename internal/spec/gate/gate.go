@@ -77,9 +77,7 @@ func split(text string) (condition, error) {
 // would make 0.07s a hair more than 70ms.
 func (c condition) bound(unit string) (bound, error) {
 	text := c.name + c.operator + c.number + c.unit
-	shift, ok := map[[2]string]int{
-		{"", unit}: 0, {"ms", "ms"}: 0, {"s", "ms"}: 3, {"s", "s"}: 0, {"ms", "s"}: -3, {"%", Share}: -2,
-	}[[2]string{c.unit, unit}]
+	shift, ok := decimalShift(c.unit, unit)
 	if !ok {
 		takes := map[string]string{"": "no unit", Share: "% or no unit", "ms": "ms or s", "s": "s or ms"}[unit]
 		return bound{}, fmt.Errorf("%q: %s takes %s, not %q", text, c.name, takes, c.unit)
@@ -94,6 +92,22 @@ func (c condition) bound(unit string) (bound, error) {
 		return bound{}, fmt.Errorf("%q: %s is a share from 0 to 1; write a percentage with %%", text, c.name)
 	}
 	return bound{text: text, operator: c.operator, limit: limit}, nil
+}
+
+// decimalShift is the power of ten that turns a number from the unit that was typed into a figure's own.
+func decimalShift(typed, own string) (shift int, ok bool) {
+	switch {
+	case typed == "", typed == own && own != Share:
+		return 0, true
+	case typed == "s" && own == "ms":
+		return 3, true
+	case typed == "ms" && own == "s":
+		return -3, true
+	case typed == "%" && own == Share:
+		return -2, true
+	default:
+		return 0, false
+	}
 }
 
 // String is the condition as it was written, without spaces.

@@ -44,7 +44,8 @@ func Limits(gates []Gate) []Limit {
 		if !ok {
 			continue
 		}
-		if i := slices.IndexFunc(limits, func(l Limit) bool { return l.Metric == limit.Metric }); i < 0 {
+		i := slices.IndexFunc(limits, func(l Limit) bool { return l.Metric == limit.Metric })
+		if i < 0 {
 			limits = append(limits, limit)
 		} else if limit.limit > limits[i].limit {
 			limits[i] = limit
@@ -53,13 +54,20 @@ func Limits(gates []Gate) []Limit {
 	return limits
 }
 
+// perRequest turns a gate such as "ttft.p99<200ms" into the limit "ttft<200ms", if it is of that form.
 func (g Gate) perRequest() (Limit, bool) {
 	path := strings.Split(g.Figure.Name, ".")
-	if len(path) != 3 || path[0] != "client" || g.Figure.Unit != "ms" || g.operator[0] != '<' ||
-		path[2] != "max" && path[2][0] != 'p' {
+	if len(path) != 3 {
+		return Limit{}, false
+	}
+	clock, metric, statistic := path[0], path[1], path[2]
+	clientLatency := clock == "client" && g.Figure.Unit == "ms"
+	percentile := statistic == "max" || strings.HasPrefix(statistic, "p")
+	upperBound := g.operator == "<" || g.operator == "<="
+	if !clientLatency || !percentile || !upperBound {
 		return Limit{}, false
 	}
 	_, rest, _ := strings.Cut(g.text, "<")
-	limit, err := ParseLimit(path[1] + "<" + rest)
+	limit, err := ParseLimit(metric + "<" + rest)
 	return limit, err == nil
 }

@@ -42,7 +42,9 @@ func Parse(specs []string) ([]Stage, error) {
 		if s.Length > maxLength-length {
 			return nil, errors.New("must last a year at most")
 		}
-		stages, length, peak = append(stages, s), length+s.Length, max(peak, s.From, s.To)
+		stages = append(stages, s)
+		length += s.Length
+		peak = max(peak, s.From, s.To)
 	}
 	if len(stages) > 0 && peak == 0 {
 		return nil, errors.New("would send nothing: give one of them a level above 0")
@@ -55,22 +57,27 @@ func parse(spec string) (Stage, error) {
 	kind, levels, _ := strings.Cut(setting, "=")
 	s := Stage{Open: kind == "rate"}
 	var err error
-	if s.Length, err = time.ParseDuration(length); err != nil || s.Length <= 0 || !s.Open && kind != "concurrency" {
+	s.Length, err = time.ParseDuration(length)
+	knownKind := kind == "rate" || kind == "concurrency"
+	if err != nil || s.Length <= 0 || !knownKind {
 		return s, errors.New("is not a stage: write 30s:rate=10, 30s:concurrency=8 or, for a ramp, 1m:rate=10..50")
 	}
 	from, to, ramps := strings.Cut(levels, "..")
 	if !ramps {
 		to = from
 	}
-	if s.From, err = s.level(from); err == nil {
-		s.To, err = s.level(to)
+	s.From, err = s.level(from)
+	if err != nil {
+		return s, err
 	}
+	s.To, err = s.level(to)
 	return s, err
 }
 
 func (s Stage) level(text string) (float64, error) {
 	level, err := strconv.ParseFloat(text, 64)
-	if inRange := level >= 0 && level <= MaxLevel; err != nil || !inRange {
+	inRange := level >= 0 && level <= MaxLevel
+	if err != nil || !inRange {
 		return 0, fmt.Errorf("needs a level from 0 to %d, not %q", MaxLevel, text)
 	}
 	if !s.Open && level != math.Trunc(level) {

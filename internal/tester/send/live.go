@@ -59,7 +59,9 @@ func (l *liveText) print() {
 			}
 		}
 		_, failed := io.WriteString(l.out, printable.Text(text))
-		err, current, atLineStart = cmp.Or(err, failed), reply, strings.HasSuffix(text, "\n")
+		err = cmp.Or(err, failed)
+		current = reply
+		atLineStart = strings.HasSuffix(text, "\n")
 	}
 	for range l.wake {
 		show(0)

@@ -87,11 +87,13 @@ func (c Content) validate() error {
 		{"prompt_size", "--prompt-size", c.PromptSize != nil},
 		{"input_tokens", "--input-tokens", c.InputTokens != nil},
 	} {
-		if given.set && source != "" {
-			return settings.Invalid(given.key, "cannot be used with %s: each makes the prompt", source)
-		} else if given.set {
-			source = given.flag
+		if !given.set {
+			continue
 		}
+		if source != "" {
+			return settings.Invalid(given.key, "cannot be used with %s: each makes the prompt", source)
+		}
+		source = given.flag
 	}
 	switch {
 	case c.PromptPrefix != "" && c.PromptSize == nil:

@@ -104,10 +104,12 @@ func (o *outcome) failure() error {
 	var first *record.Error
 	failed := 0
 	for _, r := range o.Requests {
-		if r.Error != nil {
-			if failed++; first == nil {
-				first = r.Error
-			}
+		if r.Error == nil {
+			continue
+		}
+		failed++
+		if first == nil {
+			first = r.Error
 		}
 	}
 	switch {

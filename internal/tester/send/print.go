@@ -33,7 +33,8 @@ func (o *outcome) printLogprobs(page *bytes.Buffer) {
 	reply := 0
 	for _, r := range o.Requests {
 		for _, tokens := range r.Logprobs {
-			if reply++; len(tokens) > 0 {
+			reply++
+			if len(tokens) > 0 {
 				fmt.Fprintf(page, "\n  Logprob  Token of reply %d\n", reply)
 			}
 			for _, token := range tokens {
@@ -55,7 +56,8 @@ func (o *outcome) printTable(page *bytes.Buffer) {
 	line("Request", "Latency (s)", "Tokens", "Acc Length", "Speed (token/s)", "TTFT (ms)", "TTFT overhead (ms)", "e2e overhead (ms)", "Finish")
 	for i, r := range o.Requests {
 		if r.Outcome != record.Succeeded {
-			line(strconv.Itoa(i+1), append(slices.Repeat([]string{render.Absent}, 7), string(r.Outcome))...)
+			noFigures := slices.Repeat([]string{render.Absent}, 7)
+			line(strconv.Itoa(i+1), append(noFigures, string(r.Outcome))...)
 			continue
 		}
 		added := cmp.Or(r.Overhead, &overhead{})

@@ -58,7 +58,8 @@ func (o Options) prompts(stdin io.Reader, tok *tokenizer.Tokenizer, seed uint64)
 	for i := range batch {
 		numbered := fmt.Sprintf("%d. %s", i+1, text)
 		if o.InputTokens != nil {
-			if numbered, err = synthetic(tok, *o.InputTokens, seed, i); err != nil {
+			numbered, err = synthetic(tok, *o.InputTokens, seed, i)
+			if err != nil {
 				return nil, err
 			}
 		} else if o.PromptSize != nil {
@@ -98,7 +99,8 @@ func (o Options) text(stdin io.Reader, tok *tokenizer.Tokenizer, seed uint64) (s
 
 // readPrompt takes text as editors and shells save it: with a byte-order mark, as UTF-16, and with a last line break.
 func readPrompt(key, source string, from io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxPromptSize+1))
+	decoded := transform.NewReader(from, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, maxPromptSize+1))
 	text := strings.TrimSuffix(strings.TrimSuffix(string(data), "\n"), "\r")
 	switch {
 	case err != nil:

@@ -43,7 +43,11 @@ func New(ctx context.Context, o Options, stdin io.Reader) (*Job, error) {
 		return nil, err
 	}
 	now := time.Now().UnixMicro()
-	prompts, err := o.prompts(stdin, tok, uint64(*cmp.Or(o.Seed, &now)))
+	seed := now
+	if o.Seed != nil {
+		seed = *o.Seed
+	}
+	prompts, err := o.prompts(stdin, tok, uint64(seed))
 	if err != nil {
 		return nil, err
 	}
@@ -79,59 +83,68 @@ func (j *Job) Run(ctx context.Context, server Server, out, notes io.Writer) erro
 	if err := c.WaitReady(ctx); err != nil {
 		return err
 	}
-	s := &sender{Job: j, client: c}
-	if s.model, err = c.Model(ctx); err != nil {
+	connected := &connectedJob{Job: j, client: c}
+	connected.model, err = c.Model(ctx)
+	if err != nil {
 		return err
 	}
-	if err := s.warmUp(ctx, server.Cold); err != nil {
+	if err := connected.warmUp(ctx, server.Cold); err != nil {
 		return err
 	}
 	var live *liveText
 	if j.options.OutputFormat == "text" {
 		live = newLiveText(out, len(j.prompts))
 	}
-	outcome, err := s.measure(ctx, server.Profiler, live)
+	outcome, err := connected.measure(ctx, server.Profiler, live)
+	var liveErr, printErr error
 	if live != nil {
-		err = cmp.Or(err, live.finish())
+		liveErr = live.finish()
 	}
-	switch {
-	case outcome == nil:
+	if outcome == nil {
 		return err
-	case live != nil:
-		err = cmp.Or(err, outcome.printText(out, notes))
-	default:
-		err = cmp.Or(err, render.JSON(outcome)(out))
 	}
-	return cmp.Or(ctx.Err(), errors.Join(outcome.failure(), err))
+	if live != nil {
+		printErr = outcome.printText(out, notes)
+	} else {
+		printErr = render.JSON(outcome)(out)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errors.Join(outcome.failure(), cmp.Or(err, liveErr, printErr))
 }
 
-// sender is a job with its server.
-type sender struct {
+// connectedJob is a job with the client of its server.
+type connectedJob struct {
 	*Job
 	client *client.Client
 	model  string
 }
 
 // warmUp sends prompts of the batch's size that begin otherwise, so that they leave the batch nothing in a prefix cache.
-func (s *sender) warmUp(ctx context.Context, cold bool) error {
+func (j *connectedJob) warmUp(ctx context.Context, cold bool) error {
 	rounds := 0
-	if s.options.Warmup != nil {
-		rounds = *s.options.Warmup
+	if j.options.Warmup != nil {
+		rounds = *j.options.Warmup
 	} else if cold {
 		rounds = 1
 	}
 	for round := range rounds {
-		id := fmt.Sprintf("%s-warmup-%d", s.id, round)
-		p := s.prompts[0]
+		id := fmt.Sprintf("%s-warmup-%d", j.id, round)
+		p := j.prompts[0]
 		text := []rune(p.Messages[0].Content)
-		p.Messages = []prompt.Message{{Role: "user", Content: id + " " + string(text[min(len(text)/2, 2*len(id)):])}}
-		p.Images, p.OutputTokens = nil, min(p.OutputTokens, warmupTokens)
-		call, err := s.client.Prepare(client.Request{ID: id, Model: s.model, Prompts: []prompt.Prompt{p}})
+		// The id takes the place of about as many tokens at the start.
+		dropped := min(len(text)/2, 2*len(id))
+		p.Messages = []prompt.Message{{Role: "user", Content: id + " " + string(text[dropped:])}}
+		p.Images = nil
+		p.OutputTokens = min(p.OutputTokens, warmupTokens)
+		call, err := j.client.Prepare(client.Request{ID: id, Model: j.model, Prompts: []prompt.Prompt{p}})
 		if err != nil {
 			return err
 		}
+		result := call.Do(ctx)
 		// A model may well have nothing to say to such a prompt.
-		if result := call.Do(ctx); result.Error != nil && result.Error.Kind != record.KindEmpty {
+		if result.Error != nil && result.Error.Kind != record.KindEmpty {
 			return errors.New("the warm-up request failed: " + result.Error.Message)
 		}
 	}
@@ -139,17 +152,17 @@ func (s *sender) warmUp(ctx context.Context, cold bool) error {
 }
 
 // measure returns an outcome once the batch has been sent, even beside an error.
-func (s *sender) measure(ctx context.Context, profiler *profile.Profiler, live *liveText) (*outcome, error) {
-	calls, err := s.prepare(live)
+func (j *connectedJob) measure(ctx context.Context, profiler *profile.Profiler, live *liveText) (*outcome, error) {
+	calls, err := j.prepare(live)
 	if err != nil {
 		return nil, err
 	}
-	drafts := watchDrafts(ctx, s.client)
-	session, err := profiler.Start(ctx, s.client)
+	drafts := watchDrafts(ctx, j.client)
+	session, err := profiler.Start(ctx, j.client)
 	if err != nil {
 		return nil, err
 	}
-	o := &outcome{Format: record.Format, API: s.client.API(), Model: s.model, URL: s.client.URL(), Requests: make([]row, len(calls))}
+	o := &outcome{Format: record.Format, API: j.client.API(), Model: j.model, URL: j.client.URL(), Requests: make([]row, len(calls))}
 	var sending sync.WaitGroup
 	for i, call := range calls {
 		sending.Go(func() { o.Requests[i] = newRow(call.Do(ctx)) })
@@ -160,19 +173,19 @@ func (s *sender) measure(ctx context.Context, profiler *profile.Profiler, live *
 	return o, err
 }
 
-func (s *sender) prepare(live *liveText) ([]*client.Call, error) {
+func (j *connectedJob) prepare(live *liveText) ([]*client.Call, error) {
 	each := 1
-	if s.client.Batches() {
-		each = len(s.prompts)
+	if j.client.Batches() {
+		each = len(j.prompts)
 	}
 	var calls []*client.Call
-	for prompts := range slices.Chunk(s.prompts, each) {
+	for prompts := range slices.Chunk(j.prompts, each) {
 		first := len(calls) * each
-		request := client.Request{ID: fmt.Sprintf("%s-%d", s.id, first), Model: s.model, Prompts: prompts, Sampling: s.options.sampling()}
+		request := client.Request{ID: fmt.Sprintf("%s-%d", j.id, first), Model: j.model, Prompts: prompts, Sampling: j.options.sampling()}
 		if live != nil {
 			request.OnText = func(choice int, text string) { live.add(first+choice, text) }
 		}
-		call, err := s.client.Prepare(request)
+		call, err := j.client.Prepare(request)
 		if err != nil {
 			return nil, err
 		}
