@@ -70,7 +70,7 @@ func (o *outputs) addCalibrations() {
 
 func (o *outputs) addMockReplies() {
 	mock := startMock(o.t)
-	call(o.t, http.MethodPost, mock.URL()+"/v1/completions", "id=first, events=true", completion)
+	call(o.t, http.MethodPost, mock.URL()+"/v1/completions", "id=first, events=true, fault=comment", completion)
 	call(o.t, http.MethodPost, mock.URL()+"/v1/completions", "fault=status", completion)
 	_, reply := call(o.t, http.MethodGet, mock.URL()+"/inferpace/timings/first", "", "")
 	o.add("timings", reply)
