@@ -230,12 +230,12 @@ func TestAProfiledLoadWaitsForItsWholeWarmUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newFakeRun(t, func(p *plan.Plan) { p.Concurrency, p.Warmup, p.Requests = 2, 2, 1 })
 		var calls []time.Duration
-		note := func(context.Context) error {
+		r.opts.Around = func(context.Context, []*client.Client) (func(context.Context) error, error) {
 			calls = append(calls, time.Since(r.server.began))
-			return nil
-		}
-		r.opts.Around = func(ctx context.Context, _ []*client.Client) (func(context.Context) error, error) {
-			return note, note(ctx)
+			return func(context.Context) error {
+				calls = append(calls, time.Since(r.server.began))
+				return nil
+			}, nil
 		}
 		_, err := r.play(t.Context(), t)
 		must(t, err)
