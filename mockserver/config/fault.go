@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/spec/bound"
 )
 
 // The kinds of fault.
@@ -86,14 +87,14 @@ func (f Fault) Validate() error {
 		return settings.Invalid("rate", "must be above 0 for a rate limit, such as rate=10")
 	}
 	return cmp.Or(
-		settings.Between("probability", *cmp.Or(f.Probability, new(1.0)), 0, 1),
+		settings.Between("probability", settings.ValueOr(f.Probability, 1), 0, 1),
 		settings.NotNegative("every", f.Every),
 		settings.Between("status", cmp.Or(f.Status, 500), 400, 599),
 		settings.NotNegative("retry_after", f.RetryAfter),
 		settings.NotNegative("rate", f.Rate),
 		settings.NotNegative("burst", f.Burst),
-		settings.NotNegative("after", *cmp.Or(f.After, new(0))),
-		settings.Between("duration", f.Duration, 0, 24*time.Hour),
+		settings.NotNegative("after", settings.ValueOr(f.After, 0)),
+		settings.Between("duration", f.Duration, 0, bound.Delay),
 		settings.NotNegative("size", f.Size),
 	)
 }

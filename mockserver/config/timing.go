@@ -70,7 +70,7 @@ func (t Timing) validateLatency() error {
 	return cmp.Or(
 		settings.Positive("tps", t.TPS),
 		settings.Between("tps", t.TPS, bound.SlowestTPS, bound.FastestTPS),
-		settings.Between("ttft", *cmp.Or(t.TTFT, new(time.Duration)), 0, bound.Delay),
+		settings.Between("ttft", settings.ValueOr(t.TTFT, 0), 0, bound.Delay),
 		settings.Between("prefill_token_time", t.PrefillTokenTime, 0, bound.Delay),
 		settings.Between("prefill_context_time", t.PrefillContextTime, 0, bound.Delay),
 		settings.Between("image_time", t.ImageTime, 0, bound.Delay),
@@ -94,7 +94,7 @@ func (t Timing) validateCapacity() error {
 	}
 	return cmp.Or(
 		settings.NotNegative("max_num_seqs", t.MaxNumSeqs),
-		settings.NotNegative("max_queue", *cmp.Or(t.MaxQueue, new(int))),
+		settings.NotNegative("max_queue", settings.ValueOr(t.MaxQueue, 0)),
 		settings.Between("queue_timeout", t.QueueTimeout, 0, bound.Delay),
 		settings.Between("block_size", t.BlockSize, 1, mostTokens),
 		settings.NotNegative("kv_blocks", t.KVBlocks),

@@ -38,12 +38,13 @@ func (j *Job) finish(err error) error {
 
 func (j *Job) outcome(err error) metrics.Outcome {
 	known, worded := errors.AsType[*Error](err)
+	brokenByFault := errors.Is(err, fault.ErrReset) || errors.Is(err, fault.ErrCut)
 	switch {
 	case err == nil && !j.faults.Spoils():
 		return metrics.Succeeded
 	case worded && known.Kind == QueueTimeout:
 		return metrics.Refused
-	case err == nil, worded && known.Kind != Gone, errors.Is(err, fault.ErrReset), errors.Is(err, fault.ErrCut):
+	case err == nil, worded && known.Kind != Gone, brokenByFault:
 		return metrics.Failed
 	}
 	return metrics.Cancelled

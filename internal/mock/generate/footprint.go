@@ -38,7 +38,9 @@ func (b *builder) footprint() int {
 		bytes += wordBytes * cap(choice.PromptIDs)
 	}
 	// Events wait for a reader that is slower than the rate, so there is room for those of one second.
-	waiting := min(min(len(choice.IDs), int(b.Job.Pacing.TPS))/max(int(b.eventSize), 1), longestBacklog/len(b.runs))
+	tokensInASecond := min(len(choice.IDs), int(b.Job.Pacing.TPS))
+	eventsInASecond := tokensInASecond / max(int(b.eventSize), 1)
+	waiting := min(eventsInASecond, longestBacklog/len(b.runs))
 	return bytes + 2*waiting*int(unsafe.Sizeof(event{}))
 }
 

@@ -76,7 +76,8 @@ func (l *lane) submit(j *Job) error {
 	}
 	var err error
 	l.loop.Do(func(now time.Duration) {
-		if err = l.engine.Submit(now, group); err != nil {
+		err = l.engine.Submit(now, group)
+		if err != nil {
 			return
 		}
 		for i := range j.runs {

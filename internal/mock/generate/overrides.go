@@ -71,9 +71,9 @@ func (o *overrides) validate() error {
 		return err
 	}
 	return cmp.Or(
-		settings.Positive("tps", valueOr(o.TPS, 1)),
-		settings.Positive("buffer_size", valueOr(o.BufferSize, 1)),
-		settings.Positive("tokens", valueOr(o.Tokens, 1)),
+		settings.Positive("tps", settings.ValueOr(o.TPS, 1)),
+		settings.Positive("buffer_size", settings.ValueOr(o.BufferSize, 1)),
+		settings.Positive("tokens", settings.ValueOr(o.Tokens, 1)),
 	)
 }
 
@@ -98,21 +98,14 @@ func (o *overrides) resolveFault() error {
 	return settings.Within("fault", fault.Validate())
 }
 
-func valueOr[T any](given *T, otherwise T) T {
-	if given == nil {
-		return otherwise
-	}
-	return *given
-}
-
 // over lays the overrides on top of what the API's own inputs asked for.
 func (o *overrides) over(p Pacing) Pacing {
 	return Pacing{
-		TPS:          valueOr(o.TPS, p.TPS),
+		TPS:          settings.ValueOr(o.TPS, p.TPS),
 		TTFT:         cmp.Or(o.TTFT, p.TTFT),
 		OutputMethod: cmp.Or(o.OutputMethod, p.OutputMethod),
-		BufferSize:   valueOr(o.BufferSize, p.BufferSize),
-		Tokens:       valueOr(o.Tokens, p.Tokens),
+		BufferSize:   settings.ValueOr(o.BufferSize, p.BufferSize),
+		Tokens:       settings.ValueOr(o.Tokens, p.Tokens),
 	}
 }
 
@@ -122,7 +115,7 @@ func (p Pacing) validate() error {
 	method := cmp.Or(p.OutputMethod, output.Yield)
 	return cmp.Or(
 		settings.Between("tps", tps, bound.SlowestTPS, bound.FastestTPS),
-		settings.Between("ttft", valueOr(p.TTFT, 0), 0, bound.Delay),
+		settings.Between("ttft", settings.ValueOr(p.TTFT, 0), 0, bound.Delay),
 		settings.OneOf("output_method", method, output.Methods()...),
 		settings.NotNegative("buffer_size", p.BufferSize),
 		settings.NotNegative("tokens", p.Tokens),

@@ -88,7 +88,8 @@ func (c *Call) prepare(req Request) (*Job, error) {
 		},
 		Request: req, service: s, model: l.settings.Load(), limits: cfg.Limits, seed: cfg.Seed, number: s.requests.Add(1),
 	}
-	b.Job.Pacing, b.Timing = req.Pacing.filledFrom(b.model.Model), &b.model.Timing
+	b.Job.Pacing = req.Pacing.filledFrom(b.model.Model)
+	b.Timing = &b.model.Timing
 	b.eventSize = output.SizeOf(b.Job.Pacing.OutputMethod, b.Job.Pacing.BufferSize, req.Streamed)
 	for i := range req.Prompts {
 		if err := b.addPrompt(i); err != nil {
@@ -127,17 +128,21 @@ func (r Request) check(limits config.Limits) error {
 func (r Request) heavy() bool {
 	work := 0
 	for _, p := range r.Prompts {
-		if p.Reply.Schema != nil || p.Reply.Pattern != "" || p.Reply.Grammar != "" || len(p.Reply.Tools)+len(p.Reply.StopPatterns) > 0 {
+		constrained := p.Reply.Schema != nil || p.Reply.Pattern != "" || p.Reply.Grammar != ""
+		if constrained || len(p.Reply.Tools) > 0 || len(p.Reply.StopPatterns) > 0 {
 			return true
 		}
-		work += len(p.Text) + len(p.IDs) + r.N*min(heavyBytes, max(p.Reply.MaxTokens, p.Reply.MinTokens, r.Pacing.Tokens, 128))
+		const usualReplyTokens = 128
+		replyTokens := max(p.Reply.MaxTokens, p.Reply.MinTokens, r.Pacing.Tokens, usualReplyTokens)
+		work += len(p.Text) + len(p.IDs) + r.N*min(heavyBytes, replyTokens)
 	}
 	return work > heavyBytes
 }
 
 func (p Pacing) filledFrom(model config.Model) Pacing {
 	p.TPS = cmp.Or(p.TPS, model.TPS)
-	p.OutputMethod, p.BufferSize = cmp.Or(p.OutputMethod, model.OutputMethod), cmp.Or(p.BufferSize, model.BufferSize)
+	p.OutputMethod = cmp.Or(p.OutputMethod, model.OutputMethod)
+	p.BufferSize = cmp.Or(p.BufferSize, model.BufferSize)
 	return p
 }
 
@@ -149,7 +154,8 @@ func (b *builder) addPrompt(index int) error {
 	}
 	length, window := len(ids)+len(p.Media)*b.model.ImageTokens, b.model.MaxModelLen
 	if p.ShrinkToFit && length < window {
-		p.Reply.MaxTokens, p.Reply.MinTokens = min(p.Reply.MaxTokens, window-length), min(p.Reply.MinTokens, window-length)
+		p.Reply.MaxTokens = min(p.Reply.MaxTokens, window-length)
+		p.Reply.MinTokens = min(p.Reply.MinTokens, window-length)
 	}
 	if max(p.Reply.MaxTokens, 1) > window-length {
 		err := Errorf(ContextExceeded, "The prompt (%d tokens) and the output (%d tokens) exceed the context length of %d tokens.",

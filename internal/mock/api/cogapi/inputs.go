@@ -182,7 +182,11 @@ func (in inputs) spec() (reply.Spec, error) {
 	case oldLeast != 0 && in.has("min_tokens") && least != oldLeast:
 		return reply.Spec{}, predictorError(fmt.Sprintf("E1101 InvalidArgumentMinTokens: Can't set both min_tokens (%d) and min_new_tokens (%d)", least, oldLeast))
 	}
-	spec := reply.Spec{MaxTokens: cmp.Or(oldMost, most), MinTokens: max(cmp.Or(oldLeast, least), 0), Seed: uint64(in["seed"].Int())}
+	spec := reply.Spec{
+		MaxTokens: cmp.Or(oldMost, most),
+		MinTokens: max(cmp.Or(oldLeast, least), 0),
+		Seed:      uint64(in["seed"].Int()),
+	}
 	if spec.MaxTokens == 0 && in.has("prompt") && !in.has("n_output_tokens") {
 		spec.MaxTokens = defaultMaxTokens
 	}

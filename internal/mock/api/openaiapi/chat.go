@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/openai"
 )
@@ -67,7 +68,10 @@ func (r *chatRequest) translate(a *api) (generate.Request, error) {
 		limit, limitName = r.MaxCompletionTokens, "max_completion_tokens"
 	}
 	spec, err := a.spec(r.replyFields, r.samplingFields, limit, limitName)
-	err = cmp.Or(err,
+	if err != nil {
+		return generate.Request{}, err
+	}
+	err = cmp.Or(
 		r.offer(&spec),
 		r.check(r.Stream),
 		reason(&spec, "reasoning_effort", r.ReasoningEffort),
@@ -79,13 +83,13 @@ func (r *chatRequest) translate(a *api) (generate.Request, error) {
 	if r.TopLogprobs > 0 && !r.Logprobs {
 		return generate.Request{}, invalid("top_logprobs", "When using `top_logprobs`, `logprobs` must be set to true.")
 	}
-	spec.Reason = spec.Reason && valueOr(r.IncludeReasoning, true) && valueOr(r.ChatTemplateKwargs.EnableThinking, true)
+	spec.Reason = spec.Reason && settings.ValueOr(r.IncludeReasoning, true) && settings.ValueOr(r.ChatTemplateKwargs.EnableThinking, true)
 	prompt, err := render("messages", r.Messages, r.Tools, spec)
 	if err != nil {
 		return generate.Request{}, err
 	}
 	// Truncation can leave the echo far longer than the prompt that the limits count.
-	n := valueOr(r.N, 1)
+	n := settings.ValueOr(r.N, 1)
 	if most := a.svc.Config().MaxBodyBytes; int64(n)*int64(len(r.prefill())) > most {
 		return generate.Request{}, invalid("echo", "The echoes of all choices exceed the limit of %d bytes (--max-body-bytes).", most)
 	}

@@ -151,7 +151,8 @@ func (c *completion) message(r *reply.Reply, from, to int, whole bool) {
 		case reply.Reasoning:
 			c.Key(c.dialect.reasoningKey()).Quote(text)
 		case reply.Content:
-			if c.Key("content").Raw(`"`); whole {
+			c.Key("content").Raw(`"`)
+			if whole {
 				c.Escape(c.prefill)
 			}
 			c.Escape(text).Raw(`"`)
@@ -183,7 +184,8 @@ func (c *completion) message(r *reply.Reply, from, to int, whole bool) {
 
 // toolCall writes a piece of a call's arguments. The piece that opens it also names it.
 func (c *completion) toolCall(part reply.Part, index int, arguments string, opens, whole bool) {
-	if c.Next().Raw("{"); !whole {
+	c.Next().Raw("{")
+	if !whole {
 		c.Key("index").Int(index)
 	}
 	if opens {
@@ -193,7 +195,8 @@ func (c *completion) toolCall(part reply.Part, index int, arguments string, open
 }
 
 func (c *completion) function(key string, part reply.Part, arguments string, opens bool) *jsonbuf.Buffer {
-	if c.Key(key).Raw("{"); opens {
+	c.Key(key).Raw("{")
+	if opens {
 		c.Key("name").Quote(part.Name)
 	}
 	return c.Key("arguments").Quote(arguments).Raw("}")
@@ -258,7 +261,8 @@ func (c *completion) finish(choice *generate.Choice) {
 	if c.dialect != vllmDialect {
 		return
 	}
-	switch c.Key("stop_reason"); {
+	c.Key("stop_reason")
+	switch {
 	case choice.Finish != reply.Stopped:
 		c.Raw("null")
 	case choice.StopString != "":
@@ -298,7 +302,8 @@ func (c *completion) totals(report *timings.Report) {
 	}
 	c.Raw("}")
 	if c.dialect == vllmDialect {
-		if c.Raw(fingerprint); len(c.job.Choices) == 1 {
+		c.Raw(fingerprint)
+		if len(c.job.Choices) == 1 {
 			c.Key("metrics").Value(nativeMetrics(report))
 		}
 	}

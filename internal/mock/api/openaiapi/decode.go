@@ -102,13 +102,5 @@ func (l *stringList) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]string)(l))
 }
 
-// valueOr is the value of an optional field.
-func valueOr[T any](field *T, absent T) T {
-	if field == nil {
-		return absent
-	}
-	return *field
-}
-
 // given reports whether a field of any type was sent with a value.
 func given(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }

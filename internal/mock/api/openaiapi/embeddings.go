@@ -75,7 +75,10 @@ func (r *embeddingsRequest) translate(a *api) (generate.Request, error) {
 	}
 	r.Dimensions = cmp.Or(r.Dimensions, &model.EmbeddingDimensions)
 	prompts, err := r.prompts(a)
-	err = cmp.Or(err, between("dimensions", *r.Dimensions, 1, max(maxDimensions, model.EmbeddingDimensions)))
+	if err != nil {
+		return generate.Request{}, err
+	}
+	err = between("dimensions", *r.Dimensions, 1, max(maxDimensions, model.EmbeddingDimensions))
 	return generate.Request{Model: r.Model, Prompts: prompts, WantsPromptIDs: true}, err
 }
 

@@ -63,7 +63,8 @@ func opening(data []byte) string {
 		if c <= ' ' {
 			continue
 		}
-		if seen = append(seen, c); c != '[' || len(seen) == 2 {
+		seen = append(seen, c)
+		if c != '[' || len(seen) == 2 {
 			break
 		}
 	}

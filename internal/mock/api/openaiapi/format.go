@@ -30,7 +30,8 @@ func (f *responseFormat) constrain(spec *reply.Spec) error {
 		if f.JSONSchema == nil && !given(f.Schema) {
 			return malformed("response_format", "When response_format type is 'json_schema', the 'json_schema' field must be provided.")
 		}
-		if spec.Schema = f.Schema; f.JSONSchema != nil {
+		spec.Schema = f.Schema
+		if f.JSONSchema != nil {
 			spec.Schema = f.JSONSchema.Schema
 		}
 		if !given(spec.Schema) {
@@ -86,7 +87,8 @@ func reason(spec *reply.Spec, param, effort string) error {
 		}
 		tokens *= 2
 	}
-	if spec.Reason = effort == ""; effort != "" && effort != "none" {
+	spec.Reason = effort == ""
+	if effort != "" && effort != "none" {
 		return malformed(param, "%s must be none, minimal, low, medium, high, xhigh or max, got %.40q.", param, effort)
 	}
 	return nil

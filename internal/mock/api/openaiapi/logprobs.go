@@ -7,6 +7,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/settings"
 )
 
 const maxAlternatives = 20
@@ -21,7 +22,8 @@ func (s span) ranking(token, count int) iter.Seq2[string, float64] {
 		own := s.Slice(token, token+1)
 		text, next := own, s.IDs[token]
 		for rank := 0; rank < count && yield(text, reply.Logprob(s.IDs[token], token, rank)); rank++ {
-			if next++; rivals[next%len(rivals)] == own {
+			next++
+			if rivals[next%len(rivals)] == own {
 				next++
 			}
 			text = rivals[next%len(rivals)]
@@ -71,7 +73,8 @@ func (c *completion) textLogprobs(offset int, spans []span) {
 		c.Key(column).Raw("[")
 		for _, s := range spans {
 			for token := s.from; token < s.to; token++ {
-				switch c.Next(); column {
+				c.Next()
+				switch column {
 				case "tokens":
 					c.Quote(s.Slice(token, token+1))
 				case "text_offset":
@@ -146,7 +149,7 @@ type promptScoring struct {
 }
 
 func (p promptScoring) check(stream bool) error {
-	rivals := valueOr(p.PromptLogprobs, 0)
+	rivals := settings.ValueOr(p.PromptLogprobs, 0)
 	if stream && rivals > 0 {
 		return invalid("prompt_logprobs", "`prompt_logprobs` are not available when `stream=True`.")
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/mock/reply"
 	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
@@ -38,8 +39,8 @@ func newResponse(job *generate.Job, d dialect, request *responsesRequest) *respo
 	r.Key("created_at").Int(int(job.Arrived.Unix())).Key("model").Quote(job.Model)
 	r.Key("instructions").Value(request.Instructions).Key("max_output_tokens").Value(request.MaxOutputTokens)
 	r.Key("previous_response_id").Value(request.PreviousResponseID).Key("store").Raw("false")
-	r.Key("temperature").Value(valueOr(request.Temperature, 1)).Key("top_p").Value(valueOr(request.TopP, 1))
-	r.Key("parallel_tool_calls").Value(valueOr(request.ParallelToolCalls, true))
+	r.Key("temperature").Value(settings.ValueOr(request.Temperature, 1)).Key("top_p").Value(settings.ValueOr(request.TopP, 1))
+	r.Key("parallel_tool_calls").Value(settings.ValueOr(request.ParallelToolCalls, true))
 	r.Key("tools").Value(append([]json.RawMessage{}, request.Tools...))
 	r.Key("tool_choice").Value(rawOr(request.ToolChoice, `"auto"`)).Key("metadata").Value(rawOr(request.Metadata, "{}"))
 	r.head = string(r.Bytes)

@@ -58,7 +58,8 @@ func (r *response) openItem(out *generate.Frames, index int) {
 
 func (r *response) completeItem(out *generate.Frames, index int) {
 	item := &r.items[index]
-	switch r.openInItem(item.doneEvent, index); item.Kind {
+	r.openInItem(item.doneEvent, index)
+	switch item.Kind {
 	case reply.ToolCall:
 		r.Key("name").Quote(item.Name).Key("arguments").Quote(item.text)
 	case reply.Content:

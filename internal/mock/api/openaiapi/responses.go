@@ -1,7 +1,6 @@
 package openaiapi
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -10,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/openai"
@@ -49,7 +49,8 @@ type inputItem struct {
 type inputItems []inputItem
 
 func (items *inputItems) UnmarshalJSON(data []byte) error {
-	if *items = nil; !given(data) {
+	*items = nil
+	if !given(data) {
 		return nil
 	}
 	if data[0] == '"' {
@@ -92,12 +93,18 @@ func (a *api) sendResponse(c echo.Context, job *generate.Job, request *responses
 }
 
 func (r *responsesRequest) translate(a *api) (generate.Request, error) {
-	if len(r.Metadata)+len(r.ToolChoice)+len(valueOr(r.PreviousResponseID, "")) > mostRepeated {
+	if len(r.Metadata)+len(r.ToolChoice)+len(settings.ValueOr(r.PreviousResponseID, "")) > mostRepeated {
 		return generate.Request{}, invalid("metadata", "metadata, tool_choice and previous_response_id exceed the limit of %d bytes.", mostRepeated)
 	}
 	r.ResponseFormat = r.Text.Format
 	spec, err := a.spec(r.replyFields, r.samplingFields, r.MaxOutputTokens, "max_output_tokens")
-	if err := cmp.Or(err, r.offer(&spec), reason(&spec, "reasoning.effort", r.Reasoning.Effort)); err != nil {
+	if err != nil {
+		return generate.Request{}, err
+	}
+	if err := r.offer(&spec); err != nil {
+		return generate.Request{}, err
+	}
+	if err := reason(&spec, "reasoning.effort", r.Reasoning.Effort); err != nil {
 		return generate.Request{}, err
 	}
 	messages, err := r.messages()
@@ -124,7 +131,8 @@ func (r *responsesRequest) messages() ([]openai.Message, error) {
 		case "function_call":
 			message = openai.Message{Role: "assistant", ToolCalls: []openai.ToolCall{{Function: item.FunctionCall}}}
 		case "function_call_output":
-			if message.Role = "tool"; message.Content.UnmarshalJSON(item.Output) != nil {
+			message.Role = "tool"
+			if message.Content.UnmarshalJSON(item.Output) != nil {
 				return nil, malformed("input", "The output of input[%d] must be a string or a list of content parts.", i)
 			}
 		default:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/settings"
 )
 
 // samplingFields are those that the mock reads, beside replyFields, on every route that generates.
@@ -26,7 +27,7 @@ type samplingFields struct {
 // limit is nil where there is none, and limitName is the field that it came from.
 func (a *api) spec(p replyFields, f samplingFields, limit *int, limitName string) (reply.Spec, error) {
 	spec := reply.Spec{
-		MaxTokens: valueOr(limit, 0), MinTokens: p.MinTokens, IgnoreEOS: p.IgnoreEOS,
+		MaxTokens: settings.ValueOr(limit, 0), MinTokens: p.MinTokens, IgnoreEOS: p.IgnoreEOS,
 		Stop: f.Stop, StopIDs: f.StopTokenIDs, KeepStop: f.IncludeStop, Seed: uint64(p.Seed),
 	}
 	switch {
@@ -34,22 +35,22 @@ func (a *api) spec(p replyFields, f samplingFields, limit *int, limitName string
 		return spec, invalid("stream_options", "Stream options can only be defined when `stream=True`.")
 	case limit != nil && p.MinTokens > max(*limit, 0):
 		return spec, invalid("min_tokens", "min_tokens must be less than or equal to %s=%d, got %d.", limitName, *limit, p.MinTokens)
-	case valueOr(p.N, 1) > a.svc.Config().MaxChoices:
+	case settings.ValueOr(p.N, 1) > a.svc.Config().MaxChoices:
 		return spec, invalid("n", "n must be at most %d (--max-choices), got %d.", a.svc.Config().MaxChoices, *p.N)
 	case slices.Contains(f.Stop, ""):
 		return spec, invalid("stop", "stop cannot contain an empty string.")
-	case valueOr(f.RepetitionPenalty, 1) <= 0:
+	case settings.ValueOr(f.RepetitionPenalty, 1) <= 0:
 		return spec, invalid("repetition_penalty", "repetition_penalty must be greater than zero, got %v.", *f.RepetitionPenalty)
-	case valueOr(p.TopP, 1) == 0 && a.dialect == vllmDialect:
+	case settings.ValueOr(p.TopP, 1) == 0 && a.dialect == vllmDialect:
 		return spec, invalid("top_p", "top_p must be in (0, 1], got 0.")
 	}
 	err := cmp.Or(
-		atLeast(limitName, valueOr(limit, 1), 1),
+		atLeast(limitName, settings.ValueOr(limit, 1), 1),
 		atLeast("min_tokens", p.MinTokens, 0),
 		atLeast("top_k", f.TopK, -1),
-		atLeast("n", valueOr(p.N, 1), 1),
-		between("temperature", valueOr(p.Temperature, 1), 0, 2),
-		between("top_p", valueOr(p.TopP, 1), 0, 1),
+		atLeast("n", settings.ValueOr(p.N, 1), 1),
+		between("temperature", settings.ValueOr(p.Temperature, 1), 0, 2),
+		between("top_p", settings.ValueOr(p.TopP, 1), 0, 1),
 		between("min_p", f.MinP, 0, 1),
 		between("presence_penalty", f.PresencePenalty, -2, 2),
 		between("frequency_penalty", f.FrequencyPenalty, -2, 2),

@@ -1,12 +1,12 @@
 package openaiapi
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/settings"
 )
 
 // mostBytesPerToken bounds the text that is worth tokenizing for a number of tokens. Prose has about 4.
@@ -46,16 +46,26 @@ func (a *api) read(data []byte, body jobRequest) (generate.Request, error) {
 		return generate.Request{}, err
 	}
 	request, err := body.translate(a)
+	if err != nil {
+		return request, err
+	}
 	fields := body.common()
-	interval := valueOr(fields.StreamInterval, 1)
-	err = cmp.Or(err, atLeast("stream_interval", interval, 1))
-	for i := 0; i < len(request.Prompts) && err == nil; i++ {
-		request.Prompts[i].CacheSalt, request.Prompts[i].StreamInterval = fields.CacheSalt, interval
-		if fields.TruncatePromptTokens != nil {
-			err = a.truncate(&request.Prompts[i], request.Model, fields)
+	interval := settings.ValueOr(fields.StreamInterval, 1)
+	if err := atLeast("stream_interval", interval, 1); err != nil {
+		return request, err
+	}
+	for i := range request.Prompts {
+		prompt := &request.Prompts[i]
+		prompt.CacheSalt = fields.CacheSalt
+		prompt.StreamInterval = interval
+		if fields.TruncatePromptTokens == nil {
+			continue
+		}
+		if err := a.truncate(prompt, request.Model, fields); err != nil {
+			return request, err
 		}
 	}
-	return request, err
+	return request, nil
 }
 
 // truncate keeps as many tokens as the request allows; with -1, as many as fit.

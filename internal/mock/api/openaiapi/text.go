@@ -6,6 +6,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/wire/apis"
 )
 
@@ -27,27 +28,32 @@ func (a *api) complete(c echo.Context) error {
 	return a.serve(c, apis.Completions, &request, func(job *generate.Job) error {
 		out := a.newCompletion(job, request.replyFields)
 		out.echo, out.promptOnly = request.Echo, request.promptOnly()
-		out.logprobs, out.alternatives = request.Logprobs != nil, valueOr(request.Logprobs, 0)
+		out.logprobs, out.alternatives = request.Logprobs != nil, settings.ValueOr(request.Logprobs, 0)
 		out.promptRivals = request.PromptLogprobs
 		return out.send(c)
 	})
 }
 
 // promptOnly is how evaluation harnesses score a prompt. As on vLLM, one token is made and not shown.
-func (r *textRequest) promptOnly() bool { return r.Echo && valueOr(r.MaxTokens, defaultTextLimit) == 0 }
+func (r *textRequest) promptOnly() bool {
+	return r.Echo && settings.ValueOr(r.MaxTokens, defaultTextLimit) == 0
+}
 
 func (r *textRequest) translate(a *api) (generate.Request, error) {
-	limit := valueOr(r.MaxTokens, defaultTextLimit)
+	limit := settings.ValueOr(r.MaxTokens, defaultTextLimit)
 	if r.promptOnly() {
 		limit = 1
 	}
 	spec, err := a.spec(r.replyFields, r.samplingFields, &limit, "max_tokens")
-	if err := cmp.Or(err, r.check(r.Stream), between("logprobs", valueOr(r.Logprobs, 0), 0, maxAlternatives)); err != nil {
+	if err != nil {
+		return generate.Request{}, err
+	}
+	if err := cmp.Or(r.check(r.Stream), between("logprobs", settings.ValueOr(r.Logprobs, 0), 0, maxAlternatives)); err != nil {
 		return generate.Request{}, err
 	}
 	prompts, err := a.prompts("prompt", r.Prompt, spec)
 	return generate.Request{
-		Model: r.Model, Prompts: prompts, N: valueOr(r.N, 1), Streamed: r.Stream,
+		Model: r.Model, Prompts: prompts, N: settings.ValueOr(r.N, 1), Streamed: r.Stream,
 		WantsPromptIDs: r.Echo || r.ReturnTokenIDs || r.PromptLogprobs != nil,
 	}, err
 }

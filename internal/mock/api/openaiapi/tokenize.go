@@ -1,7 +1,6 @@
 package openaiapi
 
 import (
-	"cmp"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -9,6 +8,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/mockserver/config"
 	"github.com/inferpace/inferpace/openai"
 )
@@ -39,7 +39,7 @@ func (a *api) tokenize(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	text, mediaTokens := valueOr(request.Prompt, ""), 0
+	text, mediaTokens := settings.ValueOr(request.Prompt, ""), 0
 	if request.Prompt == nil && request.Messages == nil {
 		return malformed("prompt", "`prompt` or `messages` is required.")
 	}
@@ -60,7 +60,8 @@ func (a *api) tokenize(c echo.Context) error {
 	}
 	var out jsonbuf.Buffer
 	out.Raw(`{"count":`).Int(len(ids) + mediaTokens).Key("max_model_len").Int(model.MaxModelLen).Key("tokens").Ints(ids)
-	if out.Key("token_strs"); request.ReturnTokenStrs {
+	out.Key("token_strs")
+	if request.ReturnTokenStrs {
 		tokens := reply.Of(a.svc.Tokenizer(), ids)
 		out.Raw("[")
 		for i := range ids {
@@ -89,7 +90,10 @@ func (a *api) detokenize(c echo.Context) error {
 	if size > most {
 		return invalid("tokens", "The text would have %d bytes, and the limit is %d (--max-body-bytes).", size, most)
 	}
-	if err := cmp.Or(a.checkVocabulary("tokens", request.Tokens), generate.Reserve(c.Request(), 2*size)); err != nil {
+	if err := a.checkVocabulary("tokens", request.Tokens); err != nil {
+		return err
+	}
+	if err := generate.Reserve(c.Request(), 2*size); err != nil {
 		return err
 	}
 	out := jsonbuf.New(size + len(`{"prompt":""}`))

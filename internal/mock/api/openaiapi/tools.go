@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/settings"
 )
 
 // toolFields offer tools. They are kept as sent, because the prompt counts them and a response repeats them.
@@ -47,7 +48,7 @@ func (f toolFields) offer(spec *reply.Spec) error {
 		}
 		spec.Tools = append(spec.Tools, reply.Tool{Name: name, Parameters: json.RawMessage(parameters.Raw)})
 	}
-	spec.Parallel = valueOr(f.ParallelToolCalls, true)
+	spec.Parallel = settings.ValueOr(f.ParallelToolCalls, true)
 
 	choice := gjson.ParseBytes(f.ToolChoice)
 	mode := choice.Str

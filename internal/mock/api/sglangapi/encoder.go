@@ -145,7 +145,8 @@ func (e *encoder) object(d generate.Delta) {
 }
 
 func (e *encoder) finishReason(c *choice, d generate.Delta) {
-	switch e.Key("finish_reason"); {
+	e.Key("finish_reason")
+	switch {
 	case !d.Last:
 		e.Raw("null")
 	case c.Finish == reply.Length || c.isSilent:

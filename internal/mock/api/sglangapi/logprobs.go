@@ -1,11 +1,10 @@
 package sglangapi
 
 import (
-	"cmp"
-
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 )
 
@@ -38,7 +37,7 @@ func (l logprobs) size() int {
 
 // logprobStart is the first prompt token that is listed. By default that is the last one.
 func (r *request) logprobStart(prompt, length int) int {
-	if start := *cmp.Or(r.LogprobStart.of(prompt), new(-1)); start >= 0 {
+	if start := settings.ValueOr(r.LogprobStart.of(prompt), -1); start >= 0 {
 		return min(start, length)
 	}
 	return max(length-1, 0)
@@ -122,7 +121,8 @@ func (s scorer) writeRow(b *jsonbuf.Buffer, chosen, position, count int, nth fun
 }
 
 func (s scorer) endEntry(b *jsonbuf.Buffer, id int) {
-	if b.Next().Int(id).Next(); s.withText {
+	b.Next().Int(id).Next()
+	if s.withText {
 		b.Quote(string(s.tok.Bytes(id))).Raw("]")
 	} else {
 		b.Raw("null]")

@@ -135,7 +135,8 @@ func (r *request) generation() (generate.Request, error) {
 		if len(r.RID.of(i)) > longestRID {
 			return generate.Request{}, invalid("The rid is longer than %d bytes.", longestRID)
 		}
-		if prompts[i].Reply, err = params.spec(); err != nil {
+		prompts[i].Reply, err = params.spec()
+		if err != nil {
 			return generate.Request{}, err
 		}
 		// The default limit is the server's own, and so gives way to the context.
@@ -152,7 +153,8 @@ func (r *request) prompts() (prompts []generate.Prompt, err error) {
 	switch embeds := gjson.ParseBytes(r.Embeds); {
 	case embeds.IsArray():
 		batch := []gjson.Result{embeds}
-		if r.isList = embeds.Get("0.0").IsArray(); r.isList {
+		r.isList = embeds.Get("0.0").IsArray()
+		if r.isList {
 			batch = embeds.Array()
 		}
 		for _, vectors := range batch {

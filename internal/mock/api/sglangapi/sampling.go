@@ -2,11 +2,11 @@ package sglangapi
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"math"
 
 	"github.com/inferpace/inferpace/internal/mock/reply"
+	"github.com/inferpace/inferpace/internal/settings"
 )
 
 const (
@@ -72,7 +72,7 @@ func (l *limit) UnmarshalJSON(data []byte) error {
 // isZero marks a request for prefill alone, as for the prompt's logprobs.
 func (l limit) isZero() bool { return l.tokens != nil && *l.tokens == 0 }
 
-func (p samplingParams) choices() int { return *cmp.Or(p.N, new(1)) }
+func (p samplingParams) choices() int { return settings.ValueOr(p.N, 1) }
 
 func (p samplingParams) spec() (reply.Spec, error) {
 	spec := reply.Spec{
@@ -100,8 +100,10 @@ func (p samplingParams) check(mostTokens int) error {
 	for _, grammar := range []string{p.JSONSchema, p.Regex, p.EBNF, p.StructuralTag} {
 		grammars += min(len(grammar), 1)
 	}
-	temperature := *cmp.Or(p.Temperature, new(1.0))
-	topP, topK, repetition := *cmp.Or(p.TopP, new(1.0)), *cmp.Or(p.TopK, new(-1)), *cmp.Or(p.RepetitionPenalty, new(1.0))
+	temperature := settings.ValueOr(p.Temperature, 1)
+	topP := settings.ValueOr(p.TopP, 1)
+	topK := settings.ValueOr(p.TopK, -1)
+	repetition := settings.ValueOr(p.RepetitionPenalty, 1)
 	for _, rule := range []struct {
 		holds   bool
 		message string

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -225,4 +226,33 @@ func TestRequestsGiveBackTheirRoom(t *testing.T) {
 			t.Errorf("%s: %v", body, err)
 		}
 	}
+}
+
+func TestUnfinishedMessagesStayWithinTheMemoryLimit(t *testing.T) {
+	const senders, fitting = 24, 2
+	m := start(t, func(c *config.Config) { c.MaxPendingBytes = fitting * 4 << 20 })
+	ctx, leave := context.WithCancel(t.Context())
+	defer leave()
+	before := liveHeap()
+	ended := make(chan string, senders)
+	for range senders {
+		go func() { ended <- m.beginMessage(ctx) }()
+	}
+	for range senders - fitting {
+		if got := <-ended; !strings.Contains(got, "--max-pending-bytes") {
+			t.Fatalf("got %q", got)
+		}
+	}
+	// Unbounded, the server would hold 48 MiB or more. The senders that remain are in this heap too.
+	if grown := liveHeap() - before; grown > 32<<20 {
+		t.Errorf("the heap grew by %d MiB", grown>>20)
+	}
+}
+
+func liveHeap() int64 {
+	runtime.GC()
+	runtime.GC() // the second empties the pools
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
 }

@@ -107,7 +107,8 @@ func (r row) prompt() (generate.Prompt, error) {
 	case "ebnf_grammar":
 		spec.Grammar = r.text("guided_decoding_guide")
 	case "json_schema":
-		if spec.Schema = r.first("guided_decoding_guide"); !json.Valid(spec.Schema) {
+		spec.Schema = r.first("guided_decoding_guide")
+		if !json.Valid(spec.Schema) {
 			return generate.Prompt{}, modelErrorf("guided_decoding_guide is not a JSON schema")
 		}
 	}

@@ -52,9 +52,10 @@ func (a *API) modelReady(name, version string) bool {
 func (a *API) index(onlyReady bool) *kserve.RepositoryIndex {
 	index, state := &kserve.RepositoryIndex{}, "READY"
 	if !a.svc.Ready() {
-		if state = "LOADING"; onlyReady {
+		if onlyReady {
 			return index
 		}
+		state = "LOADING"
 	}
 	for _, m := range a.models {
 		index.Models = append(index.Models, &kserve.ModelIndex{Name: m.config.Name, Version: version, State: state})

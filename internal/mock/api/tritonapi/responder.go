@@ -207,7 +207,8 @@ func (r *responder) addLogProbs(events []generate.Delta) {
 			if token < d.To {
 				logProb = reply.Logprob(r.choices[d.Choice].IDs[token], token, 0)
 			}
-			if r.cumLogProbs[d.Choice] += logProb; raw != nil {
+			r.cumLogProbs[d.Choice] += logProb
+			if raw != nil {
 				*raw = kserve.AppendFloat(*raw, kserve.FP32, logProb)
 			}
 		}

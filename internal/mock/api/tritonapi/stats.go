@@ -95,7 +95,8 @@ func (s *stats) read(name string) (*kserve.ModelStatistics, map[string]uint64) {
 			BatchSize: uint64(size), ComputeInput: w.sum(w.input), ComputeInfer: w.sum(w.infer), ComputeOutput: w.sum(w.output),
 		})
 	}
-	if out.ExecutionCount = all.requests; all.requests > 0 {
+	out.ExecutionCount = all.requests
+	if all.requests > 0 {
 		out.LastInference = uint64(s.lastInference.UnixMilli())
 	}
 	out.InferenceStats = &kserve.InferStatistics{
