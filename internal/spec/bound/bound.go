@@ -11,8 +11,10 @@ const (
 	OverrideBytes = 4 << 10
 	// Drafts is the most speculative tokens in a step.
 	Drafts = 64
-	// SlowestTPS and FastestTPS bound a stream's tokens per second.
-	SlowestTPS, FastestTPS = 1e-4, 1e9
+	// SlowestTPS is the fewest tokens per second that a stream may have.
+	SlowestTPS = 1e-4
+	// FastestTPS is the most.
+	FastestTPS = 1e9
 	// Delay bounds the time to the first token, and every other cost in time.
 	Delay = 24 * time.Hour
 )
