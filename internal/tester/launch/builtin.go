@@ -8,11 +8,8 @@ import (
 	"github.com/inferpace/inferpace/loadtest/backend"
 )
 
-const (
-	readyPath       = "/health"
-	tritonReadyPath = "/v2/health/ready"
-	cogReadyPath    = "/health-check"
-)
+// readyPath is the ready route of a server whose API names no other.
+const readyPath = "/health"
 
 // builtin is a backend of our own. It writes the same plan as a plugin does.
 type builtin struct {

@@ -42,7 +42,7 @@ func planCog(ctx context.Context, req backend.Request) (backend.Plan, error) {
 	at := address{host: reachable(line.ensure("--host", loopback)), port: req.Port}
 	return backend.Plan{
 		Command: append([]string{python, "-m", "cog.server.http"}, line.args...),
-		URL:     at.url(), ReadyPath: cogReadyPath, Env: project.environment(req.Port), Dir: dir,
+		URL:     at.url(), ReadyPath: apis.Traits(apis.Cog).ReadyPath, Env: project.environment(req.Port), Dir: dir,
 	}, nil
 }
 

@@ -125,7 +125,7 @@ func planTriton(ctx context.Context, req backend.Request) (backend.Plan, error) 
 		return address{host: loopback, port: line.port(portFlag, free)}
 	}
 	rest := listen("http", req.Port)
-	plan := backend.Plan{URL: rest.url(), ReadyURL: rest.url() + tritonReadyPath}
+	plan := backend.Plan{URL: rest.url(), ReadyURL: rest.url() + apis.Traits(apis.Triton).ReadyPath}
 	if apis.Traits(req.API).GRPC {
 		plan.URL = listen("grpc", ports[0]).url()
 	} else if lists(help, "--grpc-port") {
