@@ -42,17 +42,18 @@ func readLog(r io.Reader) (log mockLog, err error) {
 	for lines.Scan() {
 		var line struct {
 			served
-			Message string `json:"msg"`
+			// Outcome is logged for a request that did not succeed, and Tokens for one that did.
+			Outcome string `json:"outcome"`
 			Dropped int    `json:"lines_dropped"`
 		}
 		if err := json.Unmarshal(lines.Bytes(), &line); err != nil {
 			continue // the mock's standard output is there too
 		}
 		log.dropped += line.Dropped
-		switch line.Message {
-		case "performance":
+		switch {
+		case line.Tokens > 0:
 			log.requests = append(log.requests, line.served)
-		case "request refused", "request failed", "request cancelled":
+		case line.Outcome != "":
 			log.unfinished++
 		}
 	}

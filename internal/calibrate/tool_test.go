@@ -159,7 +159,7 @@ func TestWarnings(t *testing.T) {
 
 func TestLogKeepsEveryRequest(t *testing.T) {
 	var text strings.Builder
-	text.WriteString("listening on http://127.0.0.1:1\n" + `{"msg":"request cancelled"}` + "\n" + `{"lines_dropped":3}` + "\n")
+	text.WriteString("listening on http://127.0.0.1:1\n" + `{"msg":"request cancelled","outcome":"cancelled"}` + "\n" + `{"lines_dropped":3}` + "\n")
 	for i := range 5000 {
 		end := time.Unix(int64(i), 0).UTC().Format(time.RFC3339)
 		fmt.Fprintf(&text, `{"time":%q,"msg":"performance","tokens":10,"server_ttft_ms":100,"server_e2e_ms":1000}`+"\n", end)

@@ -80,13 +80,13 @@ func (p Prompts) validate() error {
 
 func (p Prompts) validateLengths() error {
 	const maxSpread, maxTurns = 10, 10_000
-	input := valueOr(p.InputTokens, prompt.DefaultTokens)
+	input := settings.ValueOr(p.InputTokens, prompt.DefaultTokens)
 	if p.PrefixTokens > 0 && p.PrefixTokens >= input && p.Dataset == "" && p.Trace == "" {
 		return settings.Invalid("prefix_tokens", "is part of the prompt's %d tokens: set --input-tokens above %d", input, p.PrefixTokens)
 	}
 	return cmp.Or(
 		settings.Between("input_tokens", input, 1, prompt.MaxTokens),
-		settings.Between("output_tokens", valueOr(p.OutputTokens, 1), 1, prompt.MaxTokens),
+		settings.Between("output_tokens", settings.ValueOr(p.OutputTokens, 1), 1, prompt.MaxTokens),
 		settings.Between("input_spread", p.InputSpread, 0, maxSpread),
 		settings.Between("output_spread", p.OutputSpread, 0, maxSpread),
 		settings.OneOf("length_distribution", cmp.Or(p.LengthDistribution, "normal"), random.Distributions()...),
@@ -99,7 +99,7 @@ func (p Prompts) validateLengths() error {
 func (p Prompts) validateFiles() error {
 	return cmp.Or(
 		settings.OneOf("dataset_order", p.DatasetOrder, "shuffled", "file"),
-		settings.NotNegative("dataset_skip", valueOr(p.DatasetSkip, 0)),
+		settings.NotNegative("dataset_skip", settings.ValueOr(p.DatasetSkip, 0)),
 		settings.Positive("trace_speed", p.TraceSpeed),
 		settings.OneOf("trace_unit", cmp.Or(p.TraceUnit, "s"), "s", "ms", "us", "ns"),
 		settings.OneOf("trace_date_order", cmp.Or(p.TraceDateOrder, "dmy"), "dmy", "mdy"),
@@ -114,7 +114,7 @@ func (p Prompts) validateImages() error {
 		settings.Between("images", p.Images, 0, maxImages),
 		settings.Between("image_size", size.Width, minSide, maxSide),
 		settings.Between("image_size", size.Height, minSide, maxSide),
-		settings.Between("image_repeat", valueOr(p.ImageRepeat, 0.0), 0, 1),
+		settings.Between("image_repeat", settings.ValueOr(p.ImageRepeat, 0.0), 0, 1),
 	)
 }
 
@@ -160,12 +160,4 @@ func (p Plan) validateImagesOnAPI() error {
 	}
 	enough := apis.Where(func(other apis.API) bool { return other.MaxImages == apis.AnyNumber })
 	return settings.Invalid("images", "is %d, and a request on %s takes %d: use --api %s", p.Images, p.API, api.MaxImages, apis.Choice(enough))
-}
-
-// valueOr returns a setting that is optional, or the fallback if it was not given.
-func valueOr[T any](setting *T, fallback T) T {
-	if setting == nil {
-		return fallback
-	}
-	return *setting
 }

@@ -77,7 +77,7 @@ func (c *Call) book(entry journal.Request, outcome metrics.Outcome) {
 	s.metrics.Ended(outcome)
 	s.history.Add(entry)
 	if outcome != metrics.Succeeded {
-		s.log.Debug("request "+entry.Outcome, "id", c.ID, "api", c.api, "error", entry.Error)
+		s.log.Debug("request "+entry.Outcome, "id", c.ID, "api", c.api, "outcome", entry.Outcome, "error", entry.Error)
 	}
 }
 
