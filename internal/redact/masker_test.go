@@ -22,9 +22,9 @@ func TestCommandLinesLoseTheirSecretsAndKeepTheirSettings(t *testing.T) {
 }
 
 func TestReceivedHeadersAreMaskedByEveryRule(t *testing.T) {
-	secret := strings.Fields(`Authorization X-Api-Key X-Token-Value X-Secret Cookie X-Passwd X-Password X-Auth
+	secret := strings.FieldsSeq(`Authorization X-Api-Key X-Token-Value X-Secret Cookie X-Passwd X-Password X-Auth
 		X-Credentials X-Signature X-Sig X-Session-Id X-Jwt X-Client-Assertion`)
-	for _, name := range secret {
+	for name := range secret {
 		if got := ReceivedHeader(name, "value"); got != "***" {
 			t.Errorf("%s shows %q", name, got)
 		}
