@@ -15,6 +15,7 @@ import (
 
 // These tests time real timers and sockets. A busy machine makes some requests late, and a fault makes all of them late.
 // So each delay is judged by the best request, and the run is repeated until every delay has been within its bound once.
+// Only one request at a time waits on a timer: a late wake-up for one could be just in time for another, and hide the fault.
 
 const (
 	// onTimeMS is tens of times what an idle machine takes.
@@ -69,7 +70,7 @@ func requireOnTime(t *testing.T, p plan.Plan, measure func(delays, record.Reques
 
 func TestSendsLeaveOnTime(t *testing.T) {
 	for name, load := range map[string]func(*plan.Plan){
-		"open loop":   func(p *plan.Plan) { p.Rate, p.Arrival, p.Requests = 100, "constant", 8 },
+		"open loop":   func(p *plan.Plan) { p.Rate, p.Arrival, p.Requests = 20, "constant", 2 },
 		"closed loop": func(p *plan.Plan) { p.Concurrency, p.Requests = 1, 8 },
 		"think time":  func(p *plan.Plan) { p.Requests, p.Turns, p.ThinkTime = 1, 8, 10*time.Millisecond },
 	} {
@@ -99,7 +100,7 @@ func TestTokensArriveOnTime(t *testing.T) {
 		t.Helper()
 		p := smallPlan(t, url)
 		p.API, p.Model = api, ""
-		p.Concurrency, p.OutputTokens = 2, new(3)
+		p.Concurrency, p.OutputTokens = 1, new(3)
 		requireOnTime(t, p, func(best delays, r record.Request) {
 			if len(r.EventsMS) != 3 {
 				return // a busy mock may merge tokens
