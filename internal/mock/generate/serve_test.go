@@ -13,7 +13,7 @@ import (
 )
 
 func TestNoAdapterCanLeak(t *testing.T) {
-	translate := func(*Call) (Request, error) { return ask(1000), nil }
+	translate := func(*Call) (Request, error) { return ask(1000), nil } //nolint:unparam // it has the signature of Exchange.Translate
 	refusal := errors.New("no")
 	large := strings.Repeat(" ", 2*budget.SmallBody) // it takes a turn, and counts as pending
 	transports := map[string]func(*testing.T, *Service, Exchange){
