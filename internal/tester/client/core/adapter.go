@@ -5,11 +5,11 @@
 //
 //   - A [Caller] builds calls ([Caller.URL], [Caller.Post]) and makes those that are not timed ([Caller.Get]).
 //   - An [Exchange] makes the timed call ([Exchange.Read]) and hands back each message. The adapter says what the
-//     message held: [Exchange.Output], [Exchange.OutputTokens], [Exchange.SetPhases], [Exchange.Finish], [Exchange.End].
+//     message held: output ([Exchange.Output]), counts ([Exchange.InputTokens], [Exchange.OutputTokens]), the mock's timings
+//     ([Exchange.ReadMock]) or a real server's ([Exchange.SetPhases]), and the ending ([Exchange.Finish], [Exchange.End]).
 //   - [Fail] makes an error of a known kind.
 //
 // An adapter reads no socket and takes no time itself, so no API can define a figure in its own way.
-// Package sglangclient is a short one to start from.
 package core
 
 import (
