@@ -13,14 +13,24 @@ type Summary struct {
 	Partial bool `json:"partial"`
 	// Simulated says that the run took place in virtual time.
 	Simulated bool `json:"simulated"`
-	// Passed says that every gate held.
-	Passed bool `json:"passed"`
-	Run    Run  `json:"run"`
+	// Passed says that the verdict is Passed.
+	Passed  bool    `json:"passed"`
+	Verdict Verdict `json:"verdict"`
+	// Reason says why, in words. Remedy says what to do next, where that is known.
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy,omitempty"`
+	Run    Run    `json:"run"`
 	Results
 	// Plateau is the steady part of the run, without ramp and drain.
-	Plateau   *Plateau   `json:"plateau"`
-	TimeSplit *TimeSplit `json:"time_split"`
-	Goodput   *Goodput   `json:"goodput"`
+	Plateau *Plateau `json:"plateau"`
+	// Steady covers the requests that started on the plateau, and is nil without one. It has no ITL.
+	Steady *Client `json:"steady"`
+	// Overload is set together with the warning "overloaded".
+	Overload *Overload `json:"overload"`
+	// UnsentShare is the share of a timed load that was still waiting under the concurrency cap when the time ran out.
+	UnsentShare float64    `json:"unsent_share"`
+	TimeSplit   *TimeSplit `json:"time_split"`
+	Goodput     *Goodput   `json:"goodput"`
 	// Baseline covers the requests to the direct URL, which enter no other figure.
 	Baseline *Baseline `json:"baseline,omitempty"`
 	// URLs and Stages are set where a run had more than one.
@@ -131,8 +141,12 @@ type Gate struct {
 	Gate  string   `json:"gate"`
 	Value *float64 `json:"value"`
 	// Unit is that of Value: "ms", "s", "share" or none.
-	Unit   string `json:"unit,omitempty"`
-	Passed bool   `json:"passed"`
+	Unit string `json:"unit,omitempty"`
+	// Passed says that the verdict is Passed.
+	Passed  bool    `json:"passed"`
+	Verdict Verdict `json:"verdict"`
+	// Reason is set where Value alone does not explain the verdict.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Message is a note or a warning. Its code is stable, and its text says what to do.

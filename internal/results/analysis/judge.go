@@ -25,12 +25,20 @@ func (a *Analysis) judge() error {
 	}
 	s := a.Summary
 	s.Goodput = a.goodput(limits)
-	s.Passed = true
-	for _, g := range a.gates {
-		verdict := g.Judge(s)
-		s.Gates = append(s.Gates, verdict)
-		s.Passed = s.Passed && verdict.Passed
+	s.Verdict = summary.Passed
+	if s.Partial {
+		s.Verdict = summary.Inconclusive
 	}
+	for _, g := range a.gates {
+		judged := g.Judge(s)
+		judged.Verdict = summary.Passed
+		if !judged.Passed {
+			judged.Verdict = summary.Failed
+			s.Verdict = summary.Failed
+		}
+		s.Gates = append(s.Gates, judged)
+	}
+	s.Passed = s.Verdict == summary.Passed
 	return nil
 }
 

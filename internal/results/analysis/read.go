@@ -17,8 +17,8 @@ type source struct {
 	// firstMS and lastMS span its requests, on its own clock. Adding shiftMS gives the merged clock.
 	firstMS, lastMS, shiftMS float64
 	samples                  []record.Sample
-	// lastArrivalMS is when its last conversation was free to start.
-	lastArrivalMS float64
+	// lastDueMS is when its last conversation was meant to start, and lastArrivalMS when it was free to.
+	lastDueMS, lastArrivalMS float64
 	// conversationEnds holds when each conversation ended, by its index. It is empty unless they have several turns.
 	conversationEnds map[int]float64
 }
@@ -28,6 +28,7 @@ func (s *source) add(r *record.Request) {
 	s.firstMS = min(s.firstMS, r.StartMS)
 	s.lastMS = max(s.lastMS, end)
 	if r.Turn == 0 {
+		s.lastDueMS = max(s.lastDueMS, r.ScheduledMS)
 		s.lastArrivalMS = max(s.lastArrivalMS, r.ScheduledMS+r.SlotWaitMS)
 	}
 	if s.Run.Plan.Turns > 1 {

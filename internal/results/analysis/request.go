@@ -20,6 +20,7 @@ type Request struct {
 	source int32
 
 	Succeeded, Failed bool
+	timedOut          bool
 	image, prefix     novelty
 }
 
@@ -42,8 +43,9 @@ func Measure(r *record.Request) Request {
 		expectedQueue: nan, expectedTTFT: nan, expectedE2E: nan,
 		input: clampInt32(r.Tokens.Input), output: clampInt32(r.Tokens.Output),
 		Succeeded: r.Outcome == record.Succeeded, Failed: r.Outcome == record.Failed,
-		image:  noveltyOf(r.Asked.Images > 0, r.Asked.RepeatedImages == r.Asked.Images),
-		prefix: noveltyOf(r.Asked.PrefixTokens > 0, r.Asked.RepeatedPrefix),
+		timedOut: r.Error != nil && r.Error.Kind == record.KindTimeout,
+		image:    noveltyOf(r.Asked.Images > 0, r.Asked.RepeatedImages == r.Asked.Images),
+		prefix:   noveltyOf(r.Asked.PrefixTokens > 0, r.Asked.RepeatedPrefix),
 	}
 	if n := len(r.EventsMS); n > 0 {
 		m.ttft = r.EventsMS[0]

@@ -30,7 +30,7 @@ func (a *Analysis) warnings() []summary.Message {
 	saturated := a.clientSaturated()
 	late := a.serverLate()
 	warnings := slices.Concat(
-		a.mergeWarnings(), a.baselineFailed(), saturated, a.capped(), late, a.serverTimeInOverhead(),
+		a.mergeWarnings(), a.baselineFailed(), a.overloaded(), saturated, a.capped(), late, a.serverTimeInOverhead(),
 		a.replies.warnings(len(saturated)+len(late) > 0), a.notCancelled(), a.promptDrift(), a.fewSamples(),
 	)
 	for _, source := range a.sources {

@@ -39,11 +39,14 @@ func Parse(text string) (Gate, error) {
 	return Gate{Figure: figure, bound: b}, err
 }
 
-// Judge gives the gate's verdict on s.
+// Judge holds the gate to its figure in s. Package verdict weighs what the figure leaves out.
 func (g Gate) Judge(s *summary.Summary) summary.Gate {
 	value := g.Figure.Of(s)
 	return summary.Gate{Gate: g.text, Value: value, Unit: g.Figure.Unit, Passed: value != nil && g.Holds(*value)}
 }
+
+// IsCeiling says that the figure must stay below the limit, and not above it.
+func (b bound) IsCeiling() bool { return b.operator == "<" || b.operator == "<=" }
 
 // Holds reports whether value is within the limit.
 func (b bound) Holds(value float64) bool {

@@ -61,10 +61,9 @@ func (g Gate) perRequest() (Limit, bool) {
 		return Limit{}, false
 	}
 	clock, metric, statistic := path[0], path[1], path[2]
-	clientLatency := clock == "client" && g.Figure.Unit == "ms"
+	clientLatency := (clock == "client" || clock == "steady") && g.Figure.Unit == "ms"
 	percentile := statistic == "max" || strings.HasPrefix(statistic, "p")
-	upperBound := g.operator == "<" || g.operator == "<="
-	if !clientLatency || !percentile || !upperBound {
+	if !clientLatency || !percentile || !g.IsCeiling() {
 		return Limit{}, false
 	}
 	_, rest, _ := strings.Cut(g.text, "<")

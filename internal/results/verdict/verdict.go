@@ -1,0 +1,2 @@
+// Package verdict holds the rules by which a run is judged.
+package verdict
