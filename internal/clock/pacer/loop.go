@@ -1,15 +1,16 @@
 // Package pacer makes things happen on time: a precise timer, a loop that runs a schedule on it,
-// and a socket write that never blocks that loop.
+// writers that carry out what the schedule decides, and a socket write that never blocks them.
 package pacer
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // Schedule is a state machine whose times are offsets from its Loop's start.
 type Schedule interface {
-	// Advance does all that is due by now.
+	// Advance decides all that is due by now. It leaves slow work to the writers, with the loop's Post.
 	Advance(now time.Duration)
 	NextWake() (time.Duration, bool)
 }
@@ -18,6 +19,8 @@ type Schedule interface {
 type Loop struct {
 	epoch   time.Time
 	running sync.WaitGroup
+	writers *Writers
+	spare   atomic.Pointer[batch]
 
 	mu       sync.Mutex
 	schedule Schedule
@@ -26,11 +29,13 @@ type Loop struct {
 	// armed says that the timer is set, and wake for when.
 	armed bool
 	wake  time.Duration
+	// posted holds the tasks of the turn under way, and is nil if there are none.
+	posted *batch
 }
 
 // Start runs schedule until Close, on a timer from NewRuntimeTimer.
-func Start(schedule Schedule) *Loop {
-	l := &Loop{epoch: time.Now(), timer: NewRuntimeTimer(), schedule: schedule}
+func Start(schedule Schedule, writers *Writers) *Loop {
+	l := &Loop{epoch: time.Now(), timer: NewRuntimeTimer(), schedule: schedule, writers: writers}
 	l.follow(l.timer)
 	return l
 }
@@ -57,13 +62,36 @@ func (l *Loop) Offset(t time.Time) time.Duration { return t.Sub(l.epoch) }
 func (l *Loop) Time(offset time.Duration) time.Time { return l.epoch.Add(offset) }
 
 // Do runs change while it has the schedule to itself, with the schedule brought up to now.
+// It then lets the schedule go, and writes whatever fell due.
 func (l *Loop) Do(change func(now time.Duration)) {
+	l.writers.write(l.turn(func(now time.Duration) {
+		change(now)
+		l.arm()
+	}))
+}
+
+// Post hands a task to the writers when the turn ends. It is for the schedule, and for the function given to Do.
+// Tasks of different turns can run at once, and in any order.
+func (l *Loop) Post(task Task) {
+	if l.posted == nil {
+		l.posted = l.spare.Swap(nil)
+	}
+	if l.posted == nil {
+		l.posted = &batch{spare: &l.spare}
+	}
+	l.posted.tasks = append(l.posted.tasks, task)
+}
+
+// turn advances the schedule, runs then, and returns the tasks that the two posted.
+func (l *Loop) turn(then func(now time.Duration)) *batch {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Since(l.epoch)
 	l.schedule.Advance(now)
-	change(now)
-	l.arm()
+	then(now)
+	posted := l.posted
+	l.posted = nil
+	return posted
 }
 
 // Close stops the loop and waits for it.
@@ -79,9 +107,9 @@ func (l *Loop) Close() {
 func (l *Loop) follow(timer Timer) {
 	l.running.Go(func() {
 		for timer.Wait() {
+			l.writers.write(l.turn(func(time.Duration) { l.armed = false }))
+			// The timer is set after the writes, so that even an overloaded loop sleeps, and lets requests in.
 			l.mu.Lock()
-			l.armed = false
-			l.schedule.Advance(time.Since(l.epoch))
 			l.arm()
 			l.mu.Unlock()
 		}

@@ -29,7 +29,7 @@ func (a *alarms) NextWake() (time.Duration, bool) {
 func TestAnEarlierDeadlineWakesASleepingLoop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := &alarms{rings: make(chan time.Duration, 2)}
-		loop := Start(a)
+		loop := Start(a, NewWriters(1))
 		defer loop.Close()
 		for _, due := range []time.Duration{time.Hour, time.Second} {
 			loop.Do(func(time.Duration) { a.due = slices.Insert(a.due, 0, due) })
@@ -44,7 +44,7 @@ func TestAnEarlierDeadlineWakesASleepingLoop(t *testing.T) {
 func TestAReplacedTimerKeepsTheSchedule(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := &alarms{rings: make(chan time.Duration, 1)}
-		loop := Start(a)
+		loop := Start(a, NewWriters(1))
 		loop.Do(func(time.Duration) { a.due = []time.Duration{time.Second} })
 		loop.ReplaceTimer(NewRuntimeTimer())
 		if rang := <-a.rings; rang != time.Second {

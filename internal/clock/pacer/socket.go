@@ -12,7 +12,7 @@ type Socket struct {
 	conn    net.Conn
 	raw     syscall.RawConn
 	attempt func(fd uintptr) bool // bound once so that a write does not allocate
-	chunk   []byte
+	chunks  []byte
 	sent    int
 }
 
@@ -28,34 +28,46 @@ func NewSocket(conn net.Conn) *Socket {
 	}
 	s := &Socket{conn: conn, raw: raw}
 	s.attempt = func(fd uintptr) bool {
-		s.sent = writeNow(fd, s.chunk)
+		s.wrote(writeNow(fd, s.chunks[s.sent:]))
 		return true
 	}
 	return s
 }
 
-// TryChunk writes data as one chunk, and reports whether all of it went.
-// If not, Finish must succeed before anything else is written to the connection.
-func (s *Socket) TryChunk(data []byte) bool {
+// Add appends data, as one chunk, to what the next Try writes.
+func (s *Socket) Add(data []byte) {
 	if len(data) == 0 {
-		return true // an empty chunk would end the body
+		return // an empty chunk would end the body
 	}
-	s.chunk = strconv.AppendInt(s.chunk[:0], int64(len(data)), 16)
-	s.chunk = append(s.chunk, "\r\n"...)
-	s.chunk = append(s.chunk, data...)
-	s.chunk = append(s.chunk, "\r\n"...)
-	s.sent = 0
-	// A failure shows as bytes left over, and Finish then meets its cause.
-	_ = s.raw.Write(s.attempt)
-	return s.Idle()
+	s.chunks = strconv.AppendInt(s.chunks, int64(len(data)), 16)
+	s.chunks = append(s.chunks, "\r\n"...)
+	s.chunks = append(s.chunks, data...)
+	s.chunks = append(s.chunks, "\r\n"...)
 }
 
-// Idle reports whether the last chunk has gone in full.
-func (s *Socket) Idle() bool { return s.sent == len(s.chunk) }
+// Unsent is how many of the bytes that were added have yet to go.
+func (s *Socket) Unsent() int { return len(s.chunks) - s.sent }
 
-// Finish writes what the last TryChunk left over, and may block.
+// Try writes the chunks in one call, and reports whether all of them went.
+// If not, Finish must succeed before anything else is written to the connection.
+func (s *Socket) Try() bool {
+	if s.Unsent() > 0 {
+		// A failure shows as bytes left over, and Finish then meets its cause.
+		_ = s.raw.Write(s.attempt)
+	}
+	return s.Unsent() == 0
+}
+
+// Finish writes what Try left over, and may block.
 func (s *Socket) Finish() error {
-	n, err := s.conn.Write(s.chunk[s.sent:])
-	s.sent += n
+	n, err := s.conn.Write(s.chunks[s.sent:])
+	s.wrote(n)
 	return err
+}
+
+func (s *Socket) wrote(bytes int) {
+	s.sent += bytes
+	if s.Unsent() == 0 {
+		s.chunks, s.sent = s.chunks[:0], 0
+	}
 }

@@ -59,11 +59,11 @@ func (j *Job) deliver(e event, send func(Delta) error) error {
 	return send(d)
 }
 
-// consumer takes a job's events from the pacer, and applies the faults that every transport can have.
+// consumer takes a job's events from its writers, and applies the faults that every transport can have.
 type consumer struct {
 	job  *Job
 	take func(event) error
-	// direct, if set, lets the pacer write while the consumer waits, once it has sent its headers.
+	// direct, if set, lets writers send while the consumer waits, once it has sent its headers.
 	direct *stream
 	// ownBytes says that the response goes through a wire, on which faults can break bytes.
 	ownBytes bool

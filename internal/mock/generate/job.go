@@ -34,7 +34,9 @@ type Job struct {
 	closed       atomic.Bool
 	inBackground bool
 
-	// mu is taken by the pacer inside its loop, and by the consumer outside it.
+	inbox inbox
+
+	// mu is taken by the job's writer and by its consumer.
 	mu         sync.Mutex
 	runs       []run
 	unfinished int
@@ -42,7 +44,7 @@ type Job struct {
 	// backlog holds the events that the consumer has yet to take.
 	backlog []event
 	expired bool
-	// direct is set while the pacer may write events itself.
+	// direct is set while a writer may send events itself.
 	direct *stream
 }
 
@@ -53,7 +55,10 @@ type run struct {
 	sequence  engine.Sequence
 	maxTokens int
 	interval  int
-	place     place
+
+	// These two belong to the lane's loop. decided runs ahead of made by the tokens in the inbox.
+	place   place
+	decided int
 
 	cached, made, released, steps    int
 	admission, firstToken, lastToken time.Duration
@@ -66,67 +71,8 @@ type event struct {
 	planned time.Duration
 }
 
-func (j *Job) admitted(r *run, cached int, planned, now time.Duration) {
-	r.cached, r.admission = cached, now
-	j.clocks.admitted(planned, now)
-}
-
-// produced turns new tokens into events, as the output method has it.
-func (j *Job) produced(r *run, tokens int, planned, now time.Duration) {
-	if r.made == 0 {
-		r.firstToken, r.firstTokenDue = now, planned
-		j.clocks.madeToken(now)
-	}
-	r.made += tokens
-	r.steps++
-	r.lastToken = now
-	total := r.sequence.OutputTokens
-	for r.released < r.made {
-		to := j.eventSize.NextEnd(r.released, r.made, total)
-		if len(j.backlog) >= longestBacklog {
-			to = total
-		}
-		unmade := to > r.made
-		firstOrLast := r.released == 0 || to == total
-		belowInterval := to-r.released < r.interval && !firstOrLast
-		if unmade || belowInterval {
-			return
-		}
-		d := Delta{Choice: r.index, From: r.released, To: to, CachedTokens: r.cached, Steps: r.steps, Last: to == total}
-		if d.Last {
-			j.unfinished--
-			d.Final, d.FirstTokenDue = j.unfinished == 0, r.firstTokenDue
-		}
-		r.released = to
-		j.release(event{d, planned}, now)
-	}
-}
-
-// release writes an event from the pacer where it can, and else hands it, and those after it, to the consumer.
-func (j *Job) release(e event, now time.Duration) {
-	if j.direct == nil || e.Last {
-		j.backlog = append(j.backlog, e)
-	} else if j.direct.tryEvent(j.measure(e, now)) {
-		return
-	}
-	j.direct = nil
-	j.signal()
-}
-
-func (j *Job) expire() {
-	j.expired = true
-	j.signal()
-}
-
-func (j *Job) signal() {
-	select {
-	case j.wake <- struct{}{}:
-	default:
-	}
-}
-
 // next waits for events, and returns none if it was woken for another reason. It takes spare as the new backlog.
-// While it waits, the pacer writes to direct, unless that is nil.
+// While it waits, writers send to direct, unless that is nil.
 func (j *Job) next(ctx context.Context, spare []event, direct *stream) ([]event, error) {
 	j.mu.Lock()
 	if len(j.backlog) == 0 && !j.expired {

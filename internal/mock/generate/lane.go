@@ -49,8 +49,8 @@ func newLaneSettings(model config.Model, tok *tokenizer.Tokenizer) (*laneSetting
 	return &laneSettings{Model: model, composer: composer}, err
 }
 
-func newLane(model config.Model, tok *tokenizer.Tokenizer, registry prometheus.Registerer) (*lane, error) {
-	settings, err := newLaneSettings(model, tok)
+func newLane(model config.Model, shared Shared, registry prometheus.Registerer) (*lane, error) {
+	settings, err := newLaneSettings(model, shared.Tokenizer)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func newLane(model config.Model, tok *tokenizer.Tokenizer, registry prometheus.R
 	for _, name := range model.LoRAs {
 		l.adapters[name] = &adapterUse{}
 	}
-	l.loop = pacer.Start(l)
+	l.loop = pacer.Start(l, shared.Writers)
 	l.metrics = metrics.NewModel(registry, model, l.state)
 	return l, nil
 }
@@ -106,42 +106,42 @@ func (l *lane) cancel(j *Job) {
 	})
 }
 
-// handle acts on one of the engine's events. This is the path of every token.
+// handle keeps the lane's counts for one of the engine's events, and leaves the rest to the job's writer.
+// Every token of the model passes here, one at a time.
 func (l *lane) handle(event engine.Event) {
 	r, _ := event.Sequence.Owner.(*run)
 	j := r.job
-	planned, now := event.At-event.Sequence.Arrival, time.Since(j.Arrived)
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	d := decision{run: r, kind: event.Kind, planned: event.At - event.Sequence.Arrival}
 	switch event.Kind {
 	case engine.Admitted:
 		l.move(r, running)
-		if l.submitting == j && planned == 0 {
-			now = 0 // it never stood in the queue
-		}
-		j.admitted(r, event.CachedTokens, planned, now)
+		d.tokens = event.CachedTokens
+		d.unqueued = l.submitting == j && d.planned == 0
 	case engine.Produced:
-		l.count(r, event.Tokens, now)
-		j.produced(r, event.Tokens, planned, now)
-		if r.made == event.Sequence.OutputTokens {
+		l.count(r, event.Tokens)
+		d.tokens = event.Tokens
+		if r.decided == event.Sequence.OutputTokens {
 			l.move(r, absent)
 		}
 	case engine.Expired:
 		for i := range j.runs {
 			l.move(&j.runs[i], absent)
 		}
-		j.expire()
+	}
+	switch j.inbox.put(d) {
+	case 1:
+		l.loop.Post(writer{j})
+	case longestInbox:
+		writer{j}.Write()
 	}
 }
 
-func (l *lane) count(r *run, tokens int, now time.Duration) {
+func (l *lane) count(r *run, tokens int) {
 	l.outputTokens += int64(tokens)
-	if r.made == 0 {
+	if r.decided == 0 {
 		l.promptTokens += int64(r.sequence.PromptTokens)
-		l.metrics.FirstToken(now)
-	} else {
-		l.metrics.NextToken(now - r.lastToken)
 	}
+	r.decided += tokens
 	// A step's tokens beyond the first are the drafts that were accepted.
 	for position := range min(tokens-1, len(l.acceptedAt)) {
 		l.acceptedAt[position]++

@@ -7,12 +7,14 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/inferpace/inferpace/internal/clock/pacer"
 	"github.com/inferpace/inferpace/internal/mock/budget"
 	"github.com/inferpace/inferpace/internal/mock/engine"
 	"github.com/inferpace/inferpace/internal/mock/fault"
@@ -48,18 +50,46 @@ type Service struct {
 	background sync.WaitGroup
 }
 
-// New starts a pacer for each model of cfg. The context bounds only the loading of the tokenizer.
-func New(ctx context.Context, cfg config.Config, log *slog.Logger) (*Service, error) {
+// Shared is what the services of one process, such as the replicas of a fleet, can have in common.
+type Shared struct {
+	Tokenizer *tokenizer.Tokenizer
+	Budget    *budget.Budget
+	Writers   *pacer.Writers
+}
+
+// NewShared takes its vocabulary and its limits on memory from cfg. The context bounds only the loading of the vocabulary.
+func NewShared(ctx context.Context, cfg config.Config) (Shared, error) {
 	if err := cfg.Validate(); err != nil {
-		return nil, err
+		return Shared{}, err
 	}
 	tok, err := tokenizer.Load(ctx, cfg.Tokenizer)
 	if err != nil {
-		return nil, settings.Blame("tokenizer", err)
+		return Shared{}, settings.Blame("tokenizer", err)
+	}
+	return Shared{
+		Tokenizer: tok,
+		Budget:    budget.New(cfg.MaxHeldBytes, cfg.MaxPendingBytes),
+		Writers:   pacer.NewWriters(min(runtime.GOMAXPROCS(0), runtime.NumCPU())),
+	}, nil
+}
+
+// New starts a service that shares nothing with others.
+func New(ctx context.Context, cfg config.Config, log *slog.Logger) (*Service, error) {
+	shared, err := NewShared(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return shared.New(cfg, log)
+}
+
+// New starts a service, with a pacer for each model of cfg. Its vocabulary and its limits on memory are the shared ones.
+func (shared Shared) New(cfg config.Config, log *slog.Logger) (*Service, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
 	}
 	s := &Service{
-		log: log, tokenizer: tok, registry: prometheus.NewRegistry(), history: journal.New(),
-		budget:  budget.New(cfg.MaxHeldBytes, cfg.MaxPendingBytes),
+		log: log, tokenizer: shared.Tokenizer, registry: prometheus.NewRegistry(), history: journal.New(),
+		budget:  shared.Budget,
 		readyAt: time.Now().Add(cfg.StartupDelay),
 	}
 	s.closed, s.stop = context.WithCancel(context.Background())
@@ -67,7 +97,7 @@ func New(ctx context.Context, cfg config.Config, log *slog.Logger) (*Service, er
 	s.config.Store(&cfg)
 	s.faults.Store(fault.NewSet(cfg.Faults, cfg.Seed))
 	for _, model := range modelsOf(cfg) {
-		l, err := newLane(model, tok, s.registry)
+		l, err := newLane(model, shared, s.registry)
 		if err != nil {
 			s.Close()
 			return nil, err

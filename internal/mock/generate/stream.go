@@ -54,7 +54,7 @@ func (j *Job) Stream(r *http.Request, encoder Encoder, options StreamOptions) er
 	return nil
 }
 
-// stream is a response in the making. The pacer and the handler take turns at it.
+// stream is a response in the making. Writers and the handler take turns at it.
 type stream struct {
 	wire     *wire
 	send     fault.Sink
@@ -65,7 +65,7 @@ type stream struct {
 	begun    bool
 	// events counts those that the handler sent, which are all of them when a fault needs the count.
 	events int
-	// panicked is what the encoder panicked with on the pacer.
+	// panicked is what the encoder panicked with on a writer.
 	panicked any
 }
 
@@ -86,9 +86,9 @@ func (s *stream) event(d Delta) error {
 	return s.send(fault.Piece{Data: s.frames.Bytes(), Index: s.events - 1, Last: d.Final})
 }
 
-// tryEvent writes from the pacer, and reports whether the socket took it all.
+// add encodes an event for a writer, and reports whether the stream can take more.
 // A panic is passed to the handler, where it ends one request and not the process.
-func (s *stream) tryEvent(d Delta) bool {
+func (s *stream) add(d Delta) bool {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.panicked = fmt.Sprintf("%v\n%s", cause, debug.Stack())
@@ -96,10 +96,11 @@ func (s *stream) tryEvent(d Delta) bool {
 	}()
 	s.frames.Reset()
 	s.encoder.Event(&s.frames, d)
-	return s.socket.TryChunk(s.frames.Bytes())
+	s.socket.Add(s.frames.Bytes())
+	return s.socket.Unsent() < largestWrite || s.socket.Try()
 }
 
-// lend returns s once the pacer may write to it, which is after the headers have gone.
+// lend returns s once a writer may send to it, which is after the headers have gone.
 func (s *stream) lend() *stream {
 	if s == nil || !s.begun {
 		return nil
@@ -107,14 +108,14 @@ func (s *stream) lend() *stream {
 	return s
 }
 
-// reclaim sends what the pacer could not, after which the handler may write again.
+// reclaim sends what a writer could not, after which the handler may write again.
 func (s *stream) reclaim() error {
 	switch {
 	case s == nil:
 		return nil
 	case s.panicked != nil:
 		panic(s.panicked)
-	case s.socket == nil || s.socket.Idle():
+	case s.socket == nil || s.socket.Unsent() == 0:
 		return nil
 	}
 	return s.wire.withDeadline(s.socket.Finish)

@@ -25,7 +25,7 @@ type link struct {
 	idleSince atomic.Pointer[time.Time]
 }
 
-// WithConn is an http.Server's ConnContext. It gives requests their true arrival times, and the pacer their sockets.
+// WithConn is an http.Server's ConnContext. It gives requests their true arrival times, and the writers their sockets.
 func WithConn(ctx context.Context, conn *stamp.Conn) context.Context {
 	return context.WithValue(ctx, connKey{}, &link{Conn: conn})
 }
