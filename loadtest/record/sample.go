@@ -26,9 +26,13 @@ type TesterReading struct {
 type ServerReading struct {
 	URL string `json:"url"`
 	// Source is the family of metric names, such as "vllm".
-	Source  string   `json:"source"`
-	Running *float64 `json:"running,omitempty"`
-	Waiting *float64 `json:"waiting,omitempty"`
+	Source string `json:"source"`
+	// TookMS is how long the scrape took: the values are of some instant within that time after Sample.AtMS.
+	TookMS float64 `json:"took_ms,omitempty"`
+	// ProcessStart tells the processes behind one URL apart. It is as the server gives it, usually in Unix seconds.
+	ProcessStart *float64 `json:"process_start,omitempty"`
+	Running      *float64 `json:"running,omitempty"`
+	Waiting      *float64 `json:"waiting,omitempty"`
 	// KVUsage runs from 0 to 1, as does PrefixHitRate, which stands in where a server has no totals.
 	KVUsage       *float64 `json:"kv_usage,omitempty"`
 	PrefixHitRate *float64 `json:"prefix_hit_rate,omitempty"`
@@ -40,6 +44,12 @@ type ServerReading struct {
 	// PrefixCache and ImageCache sum hits and count queries.
 	PrefixCache *Total `json:"prefix_cache,omitempty"`
 	ImageCache  *Total `json:"image_cache,omitempty"`
+	// Requests counts the finished requests of every model, and CachedTokens the prompt tokens that came from any cache.
+	Requests     *float64 `json:"requests,omitempty"`
+	CachedTokens *float64 `json:"cached_tokens,omitempty"`
+	// Input and Output sum the tokens of every model. They count requests, or have a count of 0 where the server does not.
+	Input  *Total `json:"input,omitempty"`
+	Output *Total `json:"output,omitempty"`
 }
 
 // Total is a running sum over a count of things, whose quotient is a mean.

@@ -67,7 +67,13 @@ func newMonitor(ctx context.Context, peers []peer, named []string, backendURL st
 func (p *page) read(ctx context.Context) (*record.ServerReading, error) {
 	ctx, stop := context.WithTimeout(ctx, scrapeTimeout)
 	defer stop()
-	return p.peer.Scrape(ctx, p.url, p.peer.model)
+	start := time.Now()
+	reading, err := p.peer.Scrape(ctx, p.url, p.peer.model)
+	if err != nil {
+		return nil, err
+	}
+	reading.TookMS = timings.MS(time.Since(start))
+	return reading, nil
 }
 
 // readFirst takes the readings that the run's totals count from.

@@ -32,7 +32,7 @@ func (c *Client) Scrape(ctx context.Context, rawURL, model string) (*record.Serv
 	if err != nil {
 		return nil, c.caller.Safe(err)
 	}
-	reading, err := scrape.Parse(page.Body, c.api.Metrics, model)
+	reading, err := scrape.Parse(page.Body, page.Header, c.api.Metrics, model)
 	if err != nil {
 		return nil, fmt.Errorf("%s has %w", core.Shown(u), err)
 	}

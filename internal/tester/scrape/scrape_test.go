@@ -37,20 +37,20 @@ func TestParse(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const vllm = `"kv_usage":0.5,"ttft":{"sum":2000,"count":4},"prefix_cache":{"sum":16,"count":64}}`
+	const vllm = `"kv_usage":0.5,"ttft":{"sum":2000,"count":4},"prefix_cache":{"sum":16,"count":64},"cached_tokens":16}`
 	for _, c := range []struct{ page, preferred, model, want string }{
 		{page, "", "a", `"vllm","running":5,` + vllm},
 		{page, "", "an adapter", `"vllm","running":15,` + vllm},
 		{page, "sglang", "a", `"sglang","running":7,"prefix_hit_rate":0.5}`},
-		{page, "triton", "ensemble", `"triton","queue":{"sum":3,"count":2}}`},
-		{string(capture), "triton", "m", `"llama.cpp","running":0,"waiting":0,"itl":{"sum":407,"count":22}}`},
+		{page, "triton", "ensemble", `"triton","queue":{"sum":3,"count":2},"requests":2}`},
+		{string(capture), "triton", "m", `"llama.cpp","running":0,"waiting":0,"itl":{"sum":407,"count":22},"output":{"sum":22,"count":0}}`},
 	} {
-		reading, err := Parse(c.page, c.preferred, c.model)
+		reading, err := Parse(c.page, nil, c.preferred, c.model)
 		if got, _ := json.Marshal(reading); err != nil || string(got) != `{"url":"","source":`+c.want {
 			t.Errorf("read %s, %v; want %s", got, err, c.want)
 		}
 	}
-	if _, err := Parse("<html>\ngo_goroutines 4\n", "", ""); !errors.Is(err, errUnknown) {
+	if _, err := Parse("<html>\ngo_goroutines 4\n", nil, "", ""); !errors.Is(err, errUnknown) {
 		t.Errorf("another program's page gives %v", err)
 	}
 }
@@ -64,7 +64,7 @@ func TestDrafts(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(page, "a")
 	f.Fuzz(func(t *testing.T, page, model string) {
-		reading, _ := Parse(page, "", model)
+		reading, _ := Parse(page, nil, "", model)
 		if _, err := json.Marshal(reading); err != nil {
 			t.Errorf("the reading cannot be saved: %v", err)
 		}
@@ -72,7 +72,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestSGLangsPromptsBeforeItsFirstHitAreCounted(t *testing.T) {
-	reading, err := Parse(`sglang:prompt_tokens_total{model_name="m"} 500`, "", "m")
+	reading, err := Parse(`sglang:prompt_tokens_total{model_name="m"} 500`, nil, "", "m")
 	if err != nil || reading.PrefixCache == nil || *reading.PrefixCache != (record.Total{Count: 500}) {
 		t.Errorf("read %+v, %v; want no hits in 500 tokens", reading, err)
 	}
@@ -87,7 +87,7 @@ func TestCapturesOfRealEngines(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r, err := Parse(string(capture), "", "")
+		r, err := Parse(string(capture), nil, "", "")
 		if err != nil || r.Source != source || r.Running == nil || r.Waiting == nil || r.KVUsage == nil {
 			t.Fatalf("%s gives %+v, %v", source, r, err)
 		}
