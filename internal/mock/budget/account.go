@@ -31,7 +31,13 @@ func (a *Account) Close() {
 }
 
 // Reserve counts bytes until they are released or the account is closed.
-func (a *Account) Reserve(bytes int64) error { return a.budget.held.add(&a.held, bytes) }
+func (a *Account) Reserve(bytes int64) error {
+	err := a.budget.held.add(&a.held, bytes)
+	if bytes > 0 && a.held.Load() > max(a.budget.held.limit, leastAlone) {
+		return ErrNeverFits
+	}
+	return err
+}
 
 // Release gives back bytes that were reserved.
 func (a *Account) Release(bytes int64) {

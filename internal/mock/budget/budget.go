@@ -3,6 +3,7 @@
 package budget
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"sync/atomic"
@@ -10,6 +11,12 @@ import (
 
 // SmallBody is the size up to which a body does not count as pending.
 const SmallBody = 1 << 20
+
+// leastAlone is what a request that is alone may hold under any limit, so that a low one still lets it be served.
+const leastAlone = 32 << 20
+
+// ErrNeverFits says that a request needs more than the limit by itself, so that trying again cannot help.
+var ErrNeverFits = errors.New("The request and its response need more memory than all open requests may hold (--max-held-bytes).") //nolint:staticcheck // clients read it
 
 // Budget is the memory and the cores that requests share. It is safe for concurrent use.
 type Budget struct {
@@ -49,7 +56,7 @@ type pool struct {
 }
 
 // add counts bytes towards the pool and towards one account's part of it, even where they do not fit.
-// An account that is alone always fits. It never waits, since on HTTP/2 an unread body blocks the others of its connection.
+// An account that is alone fits here. It never waits, since on HTTP/2 an unread body blocks the others of its connection.
 func (p *pool) add(part *atomic.Int64, bytes int64) error {
 	own := part.Add(bytes)
 	used := p.used.Add(bytes)

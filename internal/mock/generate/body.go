@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/inferpace/inferpace/internal/mock/budget"
@@ -41,7 +42,10 @@ func (c *Call) readBody(r *http.Request) error {
 	_ = c.wire.control.SetReadDeadline(time.Time{}) // Wrap set it, where the server has deadlines
 	c.Arrived = c.wire.arrival()
 	c.BeginDecoding()
-	return c.CheckShape()
+	if err := c.Inflate(r.Header.Get("Content-Encoding")); err != nil {
+		return err
+	}
+	return c.checkShape()
 }
 
 // BeginDecoding waits, if the body is large, for a turn at long work. Serve does so itself for HTTP.
@@ -52,13 +56,16 @@ func (c *Call) BeginDecoding() {
 }
 
 // Inflate replaces a body in the encoding gzip or deflate with its contents, which the same limits bound.
+// Serve does so itself for HTTP.
 func (c *Call) Inflate(encoding string) (err error) {
 	var contents io.Reader
-	switch encoding {
-	case "gzip":
+	switch strings.ToLower(encoding) {
+	case "gzip", "x-gzip":
 		contents, err = gzip.NewReader(bytes.NewReader(c.Body))
 	case "deflate":
 		contents, err = zlib.NewReader(bytes.NewReader(c.Body))
+	case "br", "zstd":
+		return Errorf(Invalid, "The encoding %s is not supported: send gzip, deflate or none.", encoding)
 	default:
 		return nil
 	}
@@ -69,8 +76,8 @@ func (c *Call) Inflate(encoding string) (err error) {
 	return c.receive(contents, -1)
 }
 
-// CheckShape applies the limits on JSON. Serve does so itself, but cannot for a body that is compressed.
-func (c *Call) CheckShape() error {
+// checkShape applies the limits on JSON.
+func (c *Call) checkShape() error {
 	limits := c.service.config.Load().Limits
 	depth, values := shapeOf(c.Body)
 	switch {
@@ -142,7 +149,7 @@ func nextRoom(received, announced int64) int64 {
 func shapeOf(body []byte) (deepest, values int) {
 	body = bytes.TrimLeft(body, " \t\r\n")
 	if len(body) == 0 || body[0] != '{' && body[0] != '[' {
-		return 0, 0 // such as a compressed body
+		return 0, 0
 	}
 	depth, inString := 0, false
 	for i := 0; i < len(body); i++ {

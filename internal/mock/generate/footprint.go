@@ -1,9 +1,14 @@
 package generate
 
 import (
+	"errors"
 	"net/http"
 	"time"
 	"unsafe"
+
+	"github.com/inferpace/inferpace/internal/mock/budget"
+	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
+	"github.com/inferpace/inferpace/internal/spec/output"
 )
 
 const (
@@ -11,9 +16,12 @@ const (
 	jobBytes = 8 << 10
 	// choiceBytes is a choice's state here, in the engine and in an encoder.
 	choiceBytes = 1 << 10
-	// logprobBytes is one log probability as JSON, in a buffer that has had to grow.
-	logprobBytes = 128
-	wordBytes    = 8
+	// logprobBytes is one log probability as JSON, without its token's text.
+	logprobBytes = 64
+	// growth is the memory that a byte of a response takes at its peak: its buffer is copied to a larger one
+	// as it grows, and the collector lets the heap double before it frees the old ones.
+	growth    = 5
+	wordBytes = 8
 	// longestBacklog is how many events can wait for a reader. Beyond it, tokens gather into fewer events, as on vLLM.
 	longestBacklog = 1 << 17
 )
@@ -34,6 +42,12 @@ func (b *builder) footprint() int {
 	choice, sequence := &b.Choices[len(b.Choices)-1], &b.runs[len(b.Choices)-1].sequence
 	// The text is held once more while it is sent whole.
 	bytes := choiceBytes + wordBytes*(cap(choice.IDs)+cap(sequence.Blocks)) + 4*len(choice.Ends) + 2*len(choice.Text)
+	if b.eventSize != output.AsMade {
+		bytes += growth * jsonbuf.EscapedSize(choice.Text)
+	}
+	for _, part := range choice.Parts {
+		bytes += growth * jsonbuf.EscapedSize(part.Name)
+	}
 	if (len(b.Choices)-1)%b.N == 0 {
 		bytes += wordBytes * cap(choice.PromptIDs)
 	}
@@ -56,7 +70,9 @@ type Extras struct {
 	Logprobs float64
 	// LogprobsStreamed says that they are written a token at a time, and so take no room.
 	LogprobsStreamed bool
-	// Bytes is all else, such as the parts of the request that it repeats.
+	// Encoded is the size of all else that it holds in a buffer that grows, such as the parts of the request that it repeats.
+	Encoded int
+	// Bytes is memory that is taken once, and does not grow.
 	Bytes int
 }
 
@@ -65,17 +81,29 @@ func (j *Job) Reserve(extras Extras) error {
 	if most := j.call.service.config.Load().MaxValues; extras.Logprobs > float64(most) {
 		return Errorf(Invalid, "The request asks for more than the limit of %d logprobs (--max-values).", most)
 	}
-	bytes := extras.Bytes
+	encoded := extras.Encoded
 	if !extras.LogprobsStreamed {
-		bytes += logprobBytes * int(extras.Logprobs)
+		encoded += logprobBytes * int(extras.Logprobs)
 	}
-	return j.call.Reserve(bytes)
+	return j.call.Reserve(extras.Bytes + growth*encoded)
+}
+
+// TextSize is the length of the tokens' text as JSON. No mean can stand for it, since one token can be 128 spaces.
+func (s *Service) TextSize(ids []int) int {
+	size := 0
+	for _, id := range ids {
+		size += jsonbuf.EscapedSize(s.tokenizer.Bytes(id))
+	}
+	return size
 }
 
 // busy turns the budget's error, if there is one, into a refusal.
 func busy(full error) error {
 	if full == nil {
 		return nil
+	}
+	if errors.Is(full, budget.ErrNeverFits) {
+		return Errorf(Invalid, "%v", full)
 	}
 	refusal := Errorf(Busy, "%v", full)
 	refusal.RetryAfter = time.Second

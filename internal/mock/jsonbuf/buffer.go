@@ -101,3 +101,17 @@ func (b *Buffer) Value(v any) *Buffer {
 	}
 	return b.Copy(encoded)
 }
+
+// EscapedSize is at least the length of text in a JSON string, and for ordinary text is that length.
+func EscapedSize[T string | []byte](text T) int {
+	size := len(text)
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '"', c == '\\', c == '\n':
+			size++
+		case c < ' ':
+			size += len(`\u0000`) - 1
+		}
+	}
+	return size
+}

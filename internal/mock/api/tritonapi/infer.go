@@ -42,14 +42,6 @@ func sendTensors(c echo.Context, in *inference, request *kserve.InferRequest) er
 }
 
 func parseInfer(call *generate.Call, header http.Header) (*kserve.InferRequest, error) {
-	if encoding := header.Get(echo.HeaderContentEncoding); encoding != "" {
-		if err := call.Inflate(encoding); err != nil {
-			return nil, err
-		}
-		if err := call.CheckShape(); err != nil {
-			return nil, err
-		}
-	}
 	request, err := kserve.ParseInfer(call.Body, header.Get(kserve.HeaderLength))
 	if err != nil {
 		return nil, badRequest(err)
