@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/labstack/echo/v4"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/inferpace/inferpace/internal/mock/api/cogapi"
 	"github.com/inferpace/inferpace/internal/mock/api/openaiapi"
@@ -30,9 +29,7 @@ func (s *Server) routes() http.Handler {
 	cogapi.Mount(e, s.service)
 	profileapi.Mount(e, s.service)
 
-	registry := s.service.Registry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	e.GET("/metrics", echo.WrapHandler(metrics.Handler(registry)))
+	e.GET("/metrics", echo.WrapHandler(metrics.Handler(s.service.Registry())))
 	e.GET(timings.Route+"*", s.timings)
 	return e
 }

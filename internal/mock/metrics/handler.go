@@ -1,31 +1,76 @@
 package metrics
 
 import (
-	"bytes"
 	"net/http"
-	"regexp"
+	"strconv"
+	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/expfmt"
 )
 
-// wholeBound is a bucket's label that Python's client, and so vLLM, spells as "1.0". To a query that is another label than "1".
-var wholeBound = regexp.MustCompile(`(le="\d+)"}`)
+const textType = "text/plain; version=0.0.4; charset=utf-8; escaping=underscores"
 
-// Handler serves the series, with buckets spelled as vLLM spells them.
+// Handler serves the series of from, and those of the Go runtime and the process.
+// Nothing is compressed, since that would take longer than all the rest of a scrape.
 func Handler(from prometheus.Gatherer) http.HandlerFunc {
-	// Compressing a scrape would take a core from the pacer for longer than gathering it does.
-	series := promhttp.HandlerFor(from, promhttp.HandlerOpts{DisableCompression: true})
+	process := newProcess()
+	otherFormats := promhttp.HandlerFor(prometheus.Gatherers{from, process.registry}, promhttp.HandlerOpts{DisableCompression: true})
+	pages := sync.Pool{New: func() any { return newPage() }}
 	return func(w http.ResponseWriter, r *http.Request) {
-		held := heldResponse{ResponseWriter: w}
-		series.ServeHTTP(&held, r)
-		_, _ = w.Write(wholeBound.ReplaceAll(held.body.Bytes(), []byte(`${1}.0"}`))) // only a client that left can fail it
+		if expfmt.Negotiate(r.Header).FormatType() != expfmt.TypeTextPlain {
+			otherFormats.ServeHTTP(w, r)
+			return
+		}
+		p, _ := pages.Get().(*page)
+		defer pages.Put(p)
+		p.text = p.text[:0]
+		err := p.add(from)
+		if err == nil {
+			err = process.addTo(p)
+		}
+		if err != nil {
+			http.Error(w, "The metrics could not be gathered: "+err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", textType)
+		w.Header().Set("Content-Length", strconv.Itoa(len(p.text)))
+		_, _ = w.Write(p.text) // only a client that left can fail it
 	}
 }
 
-type heldResponse struct {
-	http.ResponseWriter
-	body bytes.Buffer
+// processAge is how old the series of the runtime and the process may be. Reading them, mostly from /proc,
+// costs more than all the others together, and routers scrape many times a second for those others alone.
+const processAge = time.Second
+
+// process is the go_ and process_ series, with their text as it was last read.
+type process struct {
+	registry *prometheus.Registry
+
+	mu     sync.Mutex
+	page   *page
+	readAt time.Time
 }
 
-func (h *heldResponse) Write(data []byte) (int, error) { return h.body.Write(data) }
+func newProcess() *process {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return &process{registry: registry, page: newPage()}
+}
+
+func (p *process) addTo(out *page) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.readAt) >= processAge {
+		p.page.text = p.page.text[:0]
+		if err := p.page.add(p.registry); err != nil {
+			return err
+		}
+		p.readAt = time.Now()
+	}
+	out.text = append(out.text, p.page.text...)
+	return nil
+}

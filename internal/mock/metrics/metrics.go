@@ -83,8 +83,7 @@ type Model struct {
 
 // NewModel registers a model's series. The state function is called on every scrape.
 func NewModel(registry prometheus.Registerer, model config.Model, state func() State) *Model {
-	registry = prometheus.WrapRegistererWith(prometheus.Labels{"model_name": model.Name}, registry)
-	return &Model{vllm: newVLLM(registry, model, state), sglang: newSGLang(registry, state)}
+	return &Model{vllm: newVLLM(registry, model, state), sglang: newSGLang(registry, model.Name, state)}
 }
 
 // FirstToken records a choice's time to its first token, queue included.

@@ -11,10 +11,10 @@ type sglang struct {
 	ttft, itl, e2e prometheus.Histogram
 }
 
-func newSGLang(registry prometheus.Registerer, state func() State) *sglang {
-	registry = prometheus.WrapRegistererWithPrefix("sglang:", registry)
+func newSGLang(registry prometheus.Registerer, model string, state func() State) *sglang {
+	series := namespace{registry, "sglang:", prometheus.Labels{"model_name": model}}
 	throughput := &throughput{since: time.Now()}
-	registry.MustRegister(readings(func() []reading {
+	series.readings(func() []reading {
 		s := state()
 		return []reading{
 			{"num_running_reqs", "Sequences in a slot.", float64(s.Running), nil},
@@ -27,16 +27,16 @@ func newSGLang(registry prometheus.Registerer, state func() State) *sglang {
 			{"cached_tokens_total", "Prompt tokens that came from a cache.", float64(s.PrefixHits), nil},
 			{"generation_tokens_total", "Tokens made.", float64(s.OutputTokens), nil},
 		}
-	}))
+	})
 	var (
 		firstToken = []float64{0.1, 0.2, 0.4, 0.6, 0.8, 1, 2, 4, 6, 8, 10, 20, 40, 60, 80, 100, 200, 400}
 		perRequest = []float64{0.1, 0.2, 0.4, 0.6, 0.8, 1, 2, 4, 6, 8, 10, 20, 40, 60, 80, 100, 200, 400, 600, 1200, 1800, 2400}
 		perToken   = []float64{0.002, 0.004, 0.006, 0.008, 0.01, 0.015, 0.02, 0.025, 0.03, 0.035, 0.04, 0.06, 0.08, 0.1, 0.2, 0.4, 0.6, 0.8, 1, 2, 4, 6, 8}
 	)
 	return &sglang{
-		ttft: histogram(registry, "time_to_first_token_seconds", "From arrival to the first token.", firstToken),
-		itl:  histogram(registry, "inter_token_latency_seconds", "Gaps between a choice's steps.", perToken),
-		e2e:  histogram(registry, "e2e_request_latency_seconds", "From arrival to the end.", perRequest),
+		ttft: series.histogram("time_to_first_token_seconds", "From arrival to the first token.", firstToken),
+		itl:  series.histogram("inter_token_latency_seconds", "Gaps between a choice's steps.", perToken),
+		e2e:  series.histogram("e2e_request_latency_seconds", "From arrival to the end.", perRequest),
 	}
 }
 

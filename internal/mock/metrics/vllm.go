@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -20,39 +19,37 @@ type vllm struct {
 }
 
 func newVLLM(registry prometheus.Registerer, model config.Model, state func() State) *vllm {
-	registry = prometheus.WrapRegistererWithPrefix("vllm:", prometheus.WrapRegistererWith(prometheus.Labels{"engine": "0"}, registry))
-	registry.MustRegister(readings(func() []reading {
+	series := namespace{registry, "vllm:", prometheus.Labels{"model_name": model.Name, "engine": "0"}}
+	series.readings(func() []reading {
 		s := state()
 		return slices.Concat(vllmReadings(s), acceptance(s), info(s))
-	}))
+	})
 	var (
 		firstToken = []float64{0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10, 20, 40, 80, 160, 640, 2560}
 		perToken   = []float64{0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 2.5, 5, 7.5, 10, 20, 40, 80}
 		perRequest = []float64{0.3, 0.5, 0.8, 1, 1.5, 2, 2.5, 5, 10, 15, 20, 30, 40, 50, 60, 120, 240, 480, 960, 1920, 7680}
 		tokens     = oneTwoFive(model.MaxModelLen)
 	)
-	success := promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "request_success_total", Help: "Choices that were sent whole.",
-	}, []string{"finished_reason"})
+	success := series.counters("request_success_total", "Choices that were sent whole.", "finished_reason")
 	// No reply of the mock's ends for these reasons, but queries expect their series.
 	for _, reason := range []string{"abort", "error", "repetition"} {
 		success.WithLabelValues(reason)
 	}
 	return &vllm{
-		ttft:           histogram(registry, "time_to_first_token_seconds", "From arrival to the first token.", firstToken),
-		itl:            histogram(registry, "inter_token_latency_seconds", "Gaps between a choice's steps.", perToken),
-		tpot:           histogram(registry, "request_time_per_output_token_seconds", "A choice's mean time for a token after its first.", perToken),
-		e2e:            histogram(registry, "e2e_request_latency_seconds", "From arrival to the end.", perRequest),
-		queue:          histogram(registry, "request_queue_time_seconds", "From arrival to admission.", perRequest),
-		prefill:        histogram(registry, "request_prefill_time_seconds", "From admission to the first token.", perRequest),
-		decode:         histogram(registry, "request_decode_time_seconds", "From the first token to the last.", perRequest),
-		inference:      histogram(registry, "request_inference_time_seconds", "From admission to the last token.", perRequest),
-		promptTokens:   histogram(registry, "request_prompt_tokens", "Lengths of prompts.", tokens),
-		outputTokens:   histogram(registry, "request_generation_tokens", "Lengths of replies.", tokens),
-		maxTokens:      histogram(registry, "request_params_max_tokens", "Token limits of the requests that set one.", tokens),
-		longest:        histogram(registry, "request_max_num_generation_tokens", "Lengths of each request's longest reply.", tokens),
-		computedTokens: histogram(registry, "request_prefill_kv_computed_tokens", "Lengths of prompts, less what was cached.", tokens),
-		choices:        histogram(registry, "request_params_n", "Choices for each prompt of a request.", oneTwoFive(20)),
+		ttft:           series.histogram("time_to_first_token_seconds", "From arrival to the first token.", firstToken),
+		itl:            series.histogram("inter_token_latency_seconds", "Gaps between a choice's steps.", perToken),
+		tpot:           series.histogram("request_time_per_output_token_seconds", "A choice's mean time for a token after its first.", perToken),
+		e2e:            series.histogram("e2e_request_latency_seconds", "From arrival to the end.", perRequest),
+		queue:          series.histogram("request_queue_time_seconds", "From arrival to admission.", perRequest),
+		prefill:        series.histogram("request_prefill_time_seconds", "From admission to the first token.", perRequest),
+		decode:         series.histogram("request_decode_time_seconds", "From the first token to the last.", perRequest),
+		inference:      series.histogram("request_inference_time_seconds", "From admission to the last token.", perRequest),
+		promptTokens:   series.histogram("request_prompt_tokens", "Lengths of prompts.", tokens),
+		outputTokens:   series.histogram("request_generation_tokens", "Lengths of replies.", tokens),
+		maxTokens:      series.histogram("request_params_max_tokens", "Token limits of the requests that set one.", tokens),
+		longest:        series.histogram("request_max_num_generation_tokens", "Lengths of each request's longest reply.", tokens),
+		computedTokens: series.histogram("request_prefill_kv_computed_tokens", "Lengths of prompts, less what was cached.", tokens),
+		choices:        series.histogram("request_params_n", "Choices for each prompt of a request.", oneTwoFive(20)),
 		stopped:        success.WithLabelValues("stop"),
 		hitLimit:       success.WithLabelValues("length"),
 	}

@@ -3,38 +3,64 @@ package tritonapi
 import "github.com/prometheus/client_golang/prometheus"
 
 // collector serves the nv_inference metrics from the models' statistics.
-type collector struct{ *API }
+type collector struct {
+	*API
+	// descs holds each series' description by its name, since making one costs more than collecting the series.
+	descs map[string]*prometheus.Desc
+}
 
-func (c collector) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, out) }
+func newCollector(a *API) collector {
+	c := collector{API: a, descs: map[string]*prometheus.Desc{}}
+	for name, help := range map[string]string{
+		"request_success":            "Requests that succeeded.",
+		"count":                      "Prompts in the requests that succeeded.",
+		"exec_count":                 "Runs of the model.",
+		"request_duration_us":        "Microseconds that successful requests took.",
+		"queue_duration_us":          "Microseconds that successful requests queued.",
+		"compute_input_duration_us":  "Microseconds spent reading inputs.",
+		"compute_infer_duration_us":  "Microseconds spent generating.",
+		"compute_output_duration_us": "Microseconds spent making last responses.",
+		"request_failure":            "Requests that failed.",
+		"pending_request_count":      "Requests in the queue.",
+	} {
+		labels := []string{"model"}
+		if name == "request_failure" {
+			labels = append(labels, "reason")
+		}
+		c.descs[name] = prometheus.NewDesc("nv_inference_"+name, help, labels, prometheus.Labels{"version": version})
+	}
+	return c
+}
+
+func (c collector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range c.descs {
+		out <- desc
+	}
+}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	waiting := int64(c.svc.Stats().Waiting)
 	for _, m := range c.models {
 		stats, failures := m.stats.read(m.config.Name)
-		labels := prometheus.Labels{"model": stats.Name, "version": version}
-		describe := func(name, help string, more ...string) *prometheus.Desc {
-			return prometheus.NewDesc("nv_inference_"+name, help, more, labels)
-		}
-		counter := func(name, help string, value uint64) {
-			out <- prometheus.MustNewConstMetric(describe(name, help), prometheus.CounterValue, float64(value))
+		counter := func(name string, value uint64) {
+			out <- prometheus.MustNewConstMetric(c.descs[name], prometheus.CounterValue, float64(value), stats.Name)
 		}
 		times := stats.InferenceStats
-		counter("request_success", "Requests that succeeded.", times.Success.Count)
-		counter("count", "Prompts in the requests that succeeded.", stats.InferenceCount)
-		counter("exec_count", "Runs of the model.", stats.ExecutionCount)
-		counter("request_duration_us", "Microseconds that successful requests took.", times.Success.Ns/1000)
-		counter("queue_duration_us", "Microseconds that successful requests queued.", times.Queue.Ns/1000)
-		counter("compute_input_duration_us", "Microseconds spent reading inputs.", times.ComputeInput.Ns/1000)
-		counter("compute_infer_duration_us", "Microseconds spent generating.", times.ComputeInfer.Ns/1000)
-		counter("compute_output_duration_us", "Microseconds spent making last responses.", times.ComputeOutput.Ns/1000)
+		counter("request_success", times.Success.Count)
+		counter("count", stats.InferenceCount)
+		counter("exec_count", stats.ExecutionCount)
+		counter("request_duration_us", times.Success.Ns/1000)
+		counter("queue_duration_us", times.Queue.Ns/1000)
+		counter("compute_input_duration_us", times.ComputeInput.Ns/1000)
+		counter("compute_infer_duration_us", times.ComputeInfer.Ns/1000)
+		counter("compute_output_duration_us", times.ComputeOutput.Ns/1000)
 
-		failed := describe("request_failure", "Requests that failed.", "reason")
 		for _, reason := range []string{rejected, canceled, backend, other} {
-			out <- prometheus.MustNewConstMetric(failed, prometheus.CounterValue, float64(failures[reason]), reason)
+			out <- prometheus.MustNewConstMetric(c.descs["request_failure"], prometheus.CounterValue, float64(failures[reason]), stats.Name, reason)
 		}
 		// The engine's queue does not know Triton's names, so it is shared out among the models that have requests.
 		pending := min(waiting, m.stats.inFlight.Load())
 		waiting -= pending
-		out <- prometheus.MustNewConstMetric(describe("pending_request_count", "Requests in the queue."), prometheus.GaugeValue, float64(pending))
+		out <- prometheus.MustNewConstMetric(c.descs["pending_request_count"], prometheus.GaugeValue, float64(pending), stats.Name)
 	}
 }

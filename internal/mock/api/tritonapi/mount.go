@@ -28,7 +28,7 @@ type API struct {
 func Mount(e *echo.Echo, svc *generate.Service) *API {
 	cfg := svc.Config()
 	a := &API{svc: svc, settings: cfg.Triton, seed: cfg.Seed, models: repository(cfg, svc.Models()), epoch: time.Now()}
-	svc.Registry().MustRegister(collector{a})
+	svc.Registry().MustRegister(newCollector(a))
 	e.Any("/v2", a.serve)
 	e.Any("/v2/*", a.serve)
 	return a
