@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -9,6 +11,8 @@ import (
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/bench"
 	"github.com/inferpace/inferpace/internal/tester/profile"
+	"github.com/inferpace/inferpace/internal/tester/repeat"
+	"github.com/inferpace/inferpace/internal/tester/runner"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
@@ -27,8 +31,9 @@ The exit code is 0 if every gate held, 1 if one did not or the run failed, 2 for
 	}
 	s := struct {
 		plan.Plan `yaml:",inline"`
+		Repeat    repeat.Settings `yaml:",inline" group:"Load"`
 		Profile   profile.Options `yaml:",inline" group:"Profile"`
-	}{Plan: plan.Default()}
+	}{Plan: plan.Default(), Repeat: repeat.Default()}
 	binding := settings.Bind(cmd.Flags(), &s)
 	file := a.configFlag(cmd, "YAML `FILE` of settings")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan and its first requests, and send nothing")
@@ -51,10 +56,19 @@ The exit code is 0 if every gate held, 1 if one did not or the run failed, 2 for
 		if err := opts.Profile(s.Profile, p); err != nil {
 			return err
 		}
+		if err := s.Repeat.Validate(p); err != nil {
+			return err
+		}
+		if s.Repeat.Runs > 1 && opts.Around != nil {
+			return settings.Invalid("repeat", "cannot be used with --profile: profile a single run")
+		}
 		if *dryRun {
+			if s.Repeat.Runs > 1 {
+				fmt.Fprintf(a.stderr, "this is the first of %d runs; the others have other seeds\n", s.Repeat.Runs)
+			}
 			return bench.DryRun(cmd.Context(), p, a.stdout, a.stderr)
 		}
-		result, err := bench.Run(cmd.Context(), p, opts)
+		result, err := runBench(cmd.Context(), p, opts, s.Repeat)
 		if result == nil {
 			return err
 		}
@@ -62,6 +76,14 @@ The exit code is 0 if every gate held, 1 if one did not or the run failed, 2 for
 		return cmp.Or(err, showErr)
 	})
 	return cmd
+}
+
+func runBench(ctx context.Context, p plan.Plan, opts bench.Options, repeats repeat.Settings) (*bench.Result, error) {
+	if repeats.Runs == 1 {
+		return bench.Run(ctx, p, opts)
+	}
+	server := &runner.Live{Launch: opts.Launch, LaunchProgress: opts.Progress, RunProgress: opts.Progress}
+	return repeats.Bench(ctx, p, server, opts.Progress)
 }
 
 // refuseZeroLoad keeps --rate 0 or --requests 0 from starting the default load. Beside another load or end, 0 only unsets.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/repeat"
 	"github.com/inferpace/inferpace/internal/twin/simulate"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -16,6 +17,7 @@ import (
 type simulation struct {
 	simulate.Fleet `yaml:",inline"`
 	plan.Plan      `yaml:",inline"`
+	Repeat         repeat.Settings `yaml:",inline" group:"Load"`
 }
 
 func (a *app) simulateCommand() *cobra.Command {
@@ -30,7 +32,7 @@ The mock is the one that serve would run with the config file and the flags afte
 		Annotations: map[string]string{passesArgs: "true"},
 	}
 	file := a.configFlag(cmd, "YAML `FILE` of the mock's settings, such as a twin from fit")
-	s := simulation{Fleet: simulate.DefaultFleet(), Plan: plan.Default()}
+	s := simulation{Fleet: simulate.DefaultFleet(), Plan: plan.Default(), Repeat: repeat.Default()}
 	binding := settings.Bind(cmd.Flags(), &s, simulate.LiveOnly()...)
 	asJSON := cmd.Flags().Bool("json", false, "print summary.json in place of the table")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -53,7 +55,8 @@ The mock is the one that serve would run with the config file and the flags afte
 		if err := refuseZeroLoad(s.Plan, binding); err != nil {
 			return binding.Explain(err)
 		}
-		result, err := simulate.Bench(cmd.Context(), s.Plan, simulate.Server{Config: mock, Fleet: s.Fleet})
+		server := simulate.Runner{Server: simulate.Server{Config: mock, Fleet: s.Fleet}}
+		result, err := s.Repeat.Bench(cmd.Context(), s.Plan, server, a.stderr)
 		if result == nil {
 			return binding.Explain(err)
 		}

@@ -18,23 +18,34 @@ type Folder struct {
 }
 
 // Find returns the runs that a path stands for: the folders directly inside it, such as shards or the steps
-// of a sweep, if it is not a run itself. Any other path is returned as it is, for Open to judge.
+// of a sweep, if it is not a run itself. A step that was repeated stands for its repeats.
+// Any other path is returned as it is, for Open to judge.
 func Find(path string) []string {
-	isRun := func(dir string) bool {
-		_, err := os.Stat(filepath.Join(dir, RunFile))
-		return err == nil
-	}
-	var inner []string
-	entries, _ := os.ReadDir(path)
-	for _, entry := range entries {
-		if dir := filepath.Join(path, entry.Name()); isRun(dir) {
-			inner = append(inner, dir)
-		}
-	}
-	if isRun(path) || inner == nil {
+	inner := runsInside(path)
+	if holds(path, RunFile) || inner == nil {
 		return []string{path}
 	}
 	return inner
+}
+
+func runsInside(path string) []string {
+	var runs []string
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		dir := filepath.Join(path, entry.Name())
+		switch {
+		case holds(dir, RunFile):
+			runs = append(runs, dir)
+		case entry.IsDir() && holds(dir, RepeatFile):
+			runs = append(runs, runsInside(dir)...)
+		}
+	}
+	return runs
+}
+
+func holds(dir, file string) bool {
+	_, err := os.Stat(filepath.Join(dir, file))
+	return err == nil
 }
 
 // Open reads dir's run.json. A run that has lost records is not complete, whatever that file says.

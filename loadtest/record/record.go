@@ -14,6 +14,9 @@ const (
 	SamplesFile  = "samples.jsonl"
 )
 
+// RepeatFile marks a folder whose runs, each in a folder of its own, are repeats of one plan.
+const RepeatFile = "repeat.json"
+
 // Request is one line of requests.jsonl: one measured request. Warm-up leaves none.
 type Request struct {
 	// Index is the request's place in the plan, the same on any number of shards.

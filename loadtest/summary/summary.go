@@ -34,11 +34,13 @@ type Summary struct {
 	// Baseline covers the requests to the direct URL, which enter no other figure.
 	Baseline *Baseline `json:"baseline,omitempty"`
 	// URLs and Stages are set where a run had more than one.
-	URLs     []Part    `json:"urls,omitempty"`
-	Stages   []Part    `json:"stages,omitempty"`
-	Images   *Repeats  `json:"images,omitempty"`
-	Prefixes *Repeats  `json:"prefixes,omitempty"`
-	Scraped  []Scrape  `json:"scraped,omitempty"`
+	URLs     []Part   `json:"urls,omitempty"`
+	Stages   []Part   `json:"stages,omitempty"`
+	Images   *Repeats `json:"images,omitempty"`
+	Prefixes *Repeats `json:"prefixes,omitempty"`
+	Scraped  []Scrape `json:"scraped,omitempty"`
+	// Repeats is set where the folders are runs of one plan that took turns.
+	Repeats  *Repeated `json:"repeats,omitempty"`
 	Failures []Failure `json:"failures"`
 	Gates    []Gate    `json:"gates"`
 	// Notes say how to read the figures. Warnings are reasons to doubt them.

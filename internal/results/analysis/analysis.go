@@ -29,6 +29,8 @@ type Analysis struct {
 	gates                      []gate.Gate
 	// ownShard is set for the report that a shard writes as it ends, which cannot have the others.
 	ownShard bool
+	// plannedRepeats is how many runs --repeat was to make, or 0.
+	plannedRepeats int
 }
 
 // Ended analyses a run that has just ended, by the gates of its plan. It cannot be interrupted, since it ends interrupted runs too.
@@ -48,7 +50,11 @@ func (a *Analysis) fill(ctx context.Context, folders []*record.Folder) (*Analysi
 	if err := a.read(ctx, folders); err != nil {
 		return nil, err
 	}
+	if err := a.readRepeats(ctx); err != nil {
+		return nil, err
+	}
 	a.summarize()
+	a.summarizeRepeats()
 	if err := a.judge(); err != nil {
 		return nil, err
 	}
@@ -73,7 +79,7 @@ func (a *Analysis) summarize() {
 	s := &summary.Summary{Format: record.Format, Run: a.describe(), Results: a.measured.results()}
 	a.Summary = s
 	for _, source := range a.sources {
-		s.Partial = s.Partial || !source.Run.Complete
+		s.Partial = s.Partial || !source.Run.Complete || source.lostRecords()
 		s.Simulated = s.Simulated || source.Run.Simulated
 	}
 	s.Partial = s.Partial || len(a.missingShards()) > 0

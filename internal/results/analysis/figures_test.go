@@ -183,7 +183,8 @@ func TestThePlateauLeavesOutEveryDrain(t *testing.T) {
 		"one round of conversations":       {[]*runtest.Run{run(10, 8, 0)}, 10, 7},
 		"a folder that ends early":         {[]*runtest.Run{run(30, 1, 0), run(90, 1, 0)}, 20, 2},
 		"a folder that starts late":        {[]*runtest.Run{run(90, 1, 0), run(50, 1, 4*time.Second)}, 20, 4},
-		"runs that took turns":             {[]*runtest.Run{run(11, 1, 0), run(11, 1, time.Hour)}, math.NaN(), math.NaN()},
+		"repeats, each with its own":       {[]*runtest.Run{run(11, 1, 0), run(11, 1, time.Hour)}, 10, 2},
+		"other plans that took turns":      {[]*runtest.Run{run(11, 1, 0), run(11, 2, time.Hour)}, math.NaN(), math.NaN()},
 		"one stage":                        {[]*runtest.Run{staged}, math.NaN(), math.NaN()},
 	} {
 		t.Run(name, func(t *testing.T) {

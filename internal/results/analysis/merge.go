@@ -13,7 +13,7 @@ import (
 const lateShard = 250 * time.Millisecond
 
 func (a *Analysis) mergeWarnings() []summary.Message {
-	var warnings []summary.Message
+	warnings := slices.Concat(a.damagedRecords(), a.missingRepeats(), a.addedUp())
 	if missing := a.missingShards(); len(missing) > 0 {
 		warnings = append(warnings, message("missing_shard",
 			"Missing: shard %s. These figures cover only a part of the planned load. Name every shard's folder in one report.", abridge(missing)))
@@ -35,6 +35,14 @@ func (a *Analysis) mergeWarnings() []summary.Message {
 		}
 	}
 	return warnings
+}
+
+// addedUp speaks up where runs that are not shards count as one load, since they may have been meant as repeats.
+func (a *Analysis) addedUp() []summary.Message {
+	if !slices.ContainsFunc(a.sources, func(s *source) bool { return s.overlapped && !s.isShard() }) {
+		return nil
+	}
+	return warn("overlapping_runs", "These runs overlapped in time, so their loads are added up. For repeats that take turns, use --repeat.")
 }
 
 func (a *Analysis) missingShards() []string {

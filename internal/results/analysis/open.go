@@ -1,27 +1,65 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/inferpace/inferpace/internal/results/folders"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/loadtest/plan"
+	"github.com/inferpace/inferpace/loadtest/record"
 )
 
 // Open merges the runs at paths that the user named, so whatever is wrong with them is reported as bad input.
-// They are judged by the first run's gates, as changed by editGates if that is not nil.
+// They are judged by all of their gates, as changed by editGates if that is not nil. The order of paths does not matter.
 func Open(ctx context.Context, paths []string, editGates func(*plan.Gates)) (*Analysis, error) {
-	runs, err := folders.Open(paths)
-	if err != nil {
-		return nil, &settings.InvalidError{Key: "run", Err: err}
-	}
-	gates := runs[0].Run.Plan.Gates
-	if editGates != nil {
-		editGates(&gates)
-	}
-	a, err := New(ctx, gates, runs...)
+	a, err := open(ctx, paths, editGates)
 	if err != nil {
 		return nil, &settings.InvalidError{Key: "run", Err: err}
 	}
 	return a, nil
+}
+
+func open(ctx context.Context, paths []string, editGates func(*plan.Gates)) (*Analysis, error) {
+	runs, err := folders.Open(paths)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := folders.PlannedRepeats(paths)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(runs, func(x, y *record.Folder) int {
+		return cmp.Or(x.Run.StartedAt.Compare(y.Run.StartedAt), cmp.Compare(x.Dir, y.Dir))
+	})
+	a := &Analysis{Plan: runs[0].Run.Plan, plannedRepeats: planned}
+	a.Plan.Gates = allGates(runs)
+	if editGates != nil {
+		editGates(&a.Plan.Gates)
+	}
+	return a.fill(ctx, runs)
+}
+
+// allGates holds every gate of every run, and the strictest limit on errors.
+func allGates(runs []*record.Folder) plan.Gates {
+	all := runs[0].Run.Plan.Gates
+	for _, run := range runs[1:] {
+		gates := run.Run.Plan.Gates
+		all.MaxErrorRate = min(all.MaxErrorRate, gates.MaxErrorRate)
+		all.SLOs = union(all.SLOs, gates.SLOs)
+		all.Goodput = union(all.Goodput, gates.Goodput)
+		all.Exports = union(all.Exports, gates.Exports)
+	}
+	return all
+}
+
+func union(items, more []string) []string {
+	items = slices.Clone(items)
+	for _, item := range more {
+		if !slices.Contains(items, item) {
+			items = append(items, item)
+		}
+	}
+	return items
 }

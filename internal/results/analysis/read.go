@@ -7,8 +7,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/inferpace/inferpace/internal/results/folders"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/record"
+	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
 // source is one folder of a merge.
@@ -21,6 +23,20 @@ type source struct {
 	lastDueMS, lastArrivalMS float64
 	// conversationEnds holds when each conversation ended, by its index. It is empty unless they have several turns.
 	conversationEnds map[int]float64
+	// overlapped says that it began while an earlier folder's requests were still running.
+	overlapped bool
+	// kept counts the records that were sound, and damage lists the others.
+	kept   int
+	damage folders.Damage
+	// summary is its own, where the folders are repeats.
+	summary *summary.Summary
+}
+
+func (s *source) isShard() bool { return s.Run.Plan.Shard.Count > 1 }
+
+// hadOwnServer says that no other run can have added to this one's load, whenever they were started.
+func (s *source) hadOwnServer() bool {
+	return !s.isShard() && (s.Run.Simulated || s.Run.Backend != nil)
 }
 
 func (s *source) add(r *record.Request) {
@@ -52,12 +68,12 @@ func (s *source) drainMS() float64 {
 
 func (s *source) empty() bool { return s.firstMS > s.lastMS }
 
-func (a *Analysis) read(ctx context.Context, folders []*record.Folder) error {
-	if err := refuseDuplicates(folders); err != nil {
+func (a *Analysis) read(ctx context.Context, runs []*record.Folder) error {
+	if err := refuseDuplicates(runs); err != nil {
 		return err
 	}
 	groups := map[groupKey]*group{}
-	for _, folder := range folders {
+	for _, folder := range runs {
 		if err := a.readFolder(ctx, folder, groups); err != nil {
 			return err
 		}
@@ -69,7 +85,7 @@ func (a *Analysis) read(ctx context.Context, folders []*record.Folder) error {
 // records reads the run's own records again, for their event times, which are not kept. Their starts are on the merged clock.
 func (a *Analysis) records(ctx context.Context, visit func(*record.Request)) error {
 	for _, source := range a.sources {
-		for r, err := range source.Requests() {
+		for r, err := range folders.Requests(source.Folder, nil) {
 			if err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
@@ -83,15 +99,11 @@ func (a *Analysis) records(ctx context.Context, visit func(*record.Request)) err
 }
 
 // refuseDuplicates keeps a run, or a copy of it, from being counted twice.
-func refuseDuplicates(folders []*record.Folder) error {
+func refuseDuplicates(runs []*record.Folder) error {
 	seen := map[string]string{}
-	for _, folder := range folders {
+	for _, folder := range runs {
 		run := folder.Run
-		var seed uint64
-		if run.Plan.Seed != nil {
-			seed = *run.Plan.Seed
-		}
-		identity := fmt.Sprint(run.StartedAt.UnixNano(), seed, run.Plan.Shard, run.Plan.URLs)
+		identity := fmt.Sprint(run.StartedAt.UnixNano(), seedOf(run), run.Plan.Shard, run.Plan.URLs)
 		if other, ok := seen[identity]; ok {
 			return fmt.Errorf("%s and %s are the same run: name it once", other, folder.Dir)
 		}
@@ -102,10 +114,11 @@ func refuseDuplicates(folders []*record.Folder) error {
 
 func (a *Analysis) readFolder(ctx context.Context, folder *record.Folder, groups map[groupKey]*group) error {
 	s := &source{Folder: folder, firstMS: math.Inf(1), lastMS: math.Inf(-1), conversationEnds: map[int]float64{}}
-	for r, err := range folder.Requests() {
+	for r, err := range folders.Requests(folder, &s.damage) {
 		if err != nil || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}
+		s.kept++
 		a.groupOf(&r, groups).add(&r, len(a.sources))
 		if r.Baseline {
 			a.baselineFailures.add(&r)
@@ -138,16 +151,25 @@ func (a *Analysis) groupOf(r *record.Request, groups map[groupKey]*group) *group
 	return groups[key]
 }
 
-// alignClocks puts all folders on one clock, which starts with the first request. Runs that overlapped keep their offsets.
-// The idle time from the end of one run to the start of the next is taken out, or it would dilute throughput.
+// alignClocks puts all folders on one clock, which starts with the first request. Runs that loaded a server together
+// keep their offsets. The idle time from the end of one run to the start of the next is taken out, or it would dilute throughput.
 func (a *Analysis) alignClocks() {
 	active := slices.DeleteFunc(slices.Clone(a.sources), (*source).empty)
-	slices.SortFunc(active, func(x, y *source) int { return x.Run.StartedAt.Compare(y.Run.StartedAt) })
+	slices.SortStableFunc(active, func(x, y *source) int { return x.Run.StartedAt.Compare(y.Run.StartedAt) })
 	idle, first, end := 0.0, math.Inf(1), 0.0
 	for _, s := range active {
 		start := timings.MS(s.Run.StartedAt.Sub(active[0].Run.StartedAt))
-		idle = max(idle, start-end)
+		// A shard's wait for its first request is part of the plan. A whole run's, such as its warm-up, is not.
+		begin := start + s.firstMS
+		if s.isShard() {
+			begin = start
+		}
+		idle = max(idle, begin-end)
 		s.shiftMS = start - idle
+		if s.hadOwnServer() {
+			s.shiftMS = end - s.firstMS
+		}
+		s.overlapped = s.firstMS+s.shiftMS < end-roundingMS
 		first = min(first, s.firstMS+s.shiftMS)
 		end = max(end, s.lastMS+s.shiftMS)
 	}

@@ -8,9 +8,7 @@ import (
 
 // onPlateau says whether a request started on the plateau, which must exist.
 func (a *Analysis) onPlateau(r *Request) bool {
-	p := a.Summary.Plateau
-	fromMS := 1e3 * p.StartS
-	toMS := fromMS + 1e3*p.DurationS
+	fromMS, toMS := a.plateauOf(r)
 	// The plateau ends when the last request was due, and a real one starts a moment later.
 	dueMS := r.StartMS - r.sendLag + r.slotWait
 	return r.StartMS >= fromMS-roundingMS && dueMS <= toMS+roundingMS

@@ -55,7 +55,7 @@ func ForOutput(out, kind string) (string, error) {
 	if out == "" {
 		return filepath.Join("runs", kind+time.Now().Format("-2006-01-02T15-04-05.000")), nil
 	}
-	if Holds(out, record.RunFile) || steppedKind(out) != "" {
+	if Holds(out, record.RunFile) || Holds(out, record.RepeatFile) || steppedKind(out) != "" {
 		return "", settings.Invalid("out", "%s holds a run, whose own report would be lost: name another folder", out)
 	}
 	if info, err := os.Stat(out); err == nil && !info.IsDir() {

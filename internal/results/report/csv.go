@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/inferpace/inferpace/internal/results/analysis"
+	"github.com/inferpace/inferpace/internal/results/folders"
 	"github.com/inferpace/inferpace/internal/text/printable"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
@@ -39,7 +40,7 @@ func writeCSV(w io.Writer, a *analysis.Analysis) error {
 		return err
 	}
 	for _, folder := range a.Folders() {
-		for r, err := range folder.Requests() {
+		for r, err := range folders.Requests(folder, nil) {
 			if err != nil {
 				return err
 			}

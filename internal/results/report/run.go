@@ -22,7 +22,7 @@ func runDocument(s *summary.Summary) *render.Document {
 		Verdict:  verdict(s),
 		Warnings: s.Warnings,
 		Notes:    slices.DeleteFunc(slices.Clone(s.Notes), isQueueNote),
-		Sections: slices.Concat([]render.Section{clocksSection(s), factsSection(s)}, breakdowns(s, screenLimits())),
+		Sections: slices.Concat([]render.Section{clocksSection(s), factsSection(s), spreadSection(s)}, breakdowns(s, screenLimits())),
 	}
 	if s.Simulated {
 		d.Title = "Simulation of " + d.Title
@@ -37,9 +37,13 @@ func runDocument(s *summary.Summary) *render.Document {
 // Context says what a run tested, in a few phrases.
 func Context(s *summary.Summary) []string {
 	phrases := slices.Concat(target(s), fleet(s), []string{s.Run.Load})
-	if s.Run.Folders > 1 {
-		phrases = append(phrases, fmt.Sprintf("%d runs merged", s.Run.Folders))
-	} else if s.Run.Seed != nil {
+	switch {
+	case s.Repeats != nil:
+		phrases = append(phrases, fmt.Sprintf("%d repeats", s.Run.Folders))
+	case s.Run.Folders > 1:
+		return append(phrases, fmt.Sprintf("%d runs merged", s.Run.Folders))
+	}
+	if s.Run.Seed != nil {
 		phrases = append(phrases, fmt.Sprint("seed ", *s.Run.Seed))
 	}
 	return phrases

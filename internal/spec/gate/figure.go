@@ -148,7 +148,7 @@ func (f Figure) within(t reflect.Type) (all []Figure) {
 	case reflect.Struct:
 		for field := range t.Fields() {
 			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			measured := !slices.Contains([]string{"format", "run", "failures", "gates"}, key)
+			measured := !slices.Contains([]string{"format", "run", "repeats", "failures", "gates"}, key)
 			if measured {
 				all = append(all, f.child(key, field.Name).within(field.Type)...)
 			}

@@ -53,7 +53,7 @@ func defaultFolder(shard plan.Shard) string {
 }
 
 func holdsRun(dir string) bool {
-	for _, name := range []string{record.RunFile, record.RequestsFile, report.SweepFile, "summary.json", render.PageFile} {
+	for _, name := range []string{record.RunFile, record.RequestsFile, record.RepeatFile, report.SweepFile, "summary.json", render.PageFile} {
 		if exists(filepath.Join(dir, name)) {
 			return true
 		}

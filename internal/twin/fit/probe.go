@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/results/folders"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -188,7 +189,7 @@ func (s *probing) run(name string, p plan.Plan) (seen pace, err error) {
 	}
 	s.folders = append(s.folders, folder)
 	var ttfts, tpots []float64
-	for r, err := range folder.Requests() {
+	for r, err := range folders.Requests(folder, nil) {
 		if err != nil {
 			return seen, err
 		}

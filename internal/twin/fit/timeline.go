@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/inferpace/inferpace/internal/results/folders"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/spec/stage"
 	"github.com/inferpace/inferpace/internal/wire/timings"
@@ -88,7 +89,7 @@ func readRequests(folder *record.Folder, offset float64, add func(url string, r 
 		enoughRequests = math.MaxInt // the load changes as the run goes on
 	}
 	requests, tokens, cutoff := 0, 0, math.Inf(1)
-	for rec, err := range folder.Requests() {
+	for rec, err := range folders.Requests(folder, nil) {
 		if err != nil {
 			return &settings.InvalidError{Key: "runs", Err: err}
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/inferpace/inferpace/internal/results/report"
-	"github.com/inferpace/inferpace/internal/tester/bench"
 	"github.com/inferpace/inferpace/internal/tester/runner"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/summary"
@@ -32,20 +31,4 @@ func (r Runner) Run(ctx context.Context, job runner.Job) (*summary.Summary, erro
 	}
 	s, reportErr := report.Write(folder)
 	return s, cmp.Or(err, reportErr)
-}
-
-// Bench is [bench.Run] in virtual time: it makes the run's folder, simulates the plan and writes the report.
-// A run that was cut short returns both its partial result and the cause.
-func Bench(ctx context.Context, p plan.Plan, server Server) (*bench.Result, error) {
-	dir, tidy, err := bench.MakeFolder(p)
-	if err != nil {
-		return nil, err
-	}
-	defer tidy()
-	p.Out = dir
-	s, err := Runner{server}.Run(ctx, runner.Job{Plan: p})
-	if s == nil {
-		return nil, err
-	}
-	return &bench.Result{Dir: dir, Summary: s}, err
 }
