@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
+	"slices"
 	"time"
 
 	"github.com/inferpace/inferpace/internal/redact"
@@ -19,6 +21,7 @@ type Endpoint struct {
 	Timeout time.Duration `yaml:"timeout" env:"TIMEOUT" help:"time limit for one request"`
 
 	ForceLength  bool          `yaml:"force_length" env:"FORCE_LENGTH" help:"make replies run to their token limit; set to false for a server that refuses ignore_eos or min_tokens"`
+	LimitField   string        `yaml:"limit_field,omitempty" env:"LIMIT_FIELD" help:"name of the field that carries the token limit, such as max_completion_tokens (default: the API's usual one)"`
 	ExtraBody    string        `yaml:"extra_body,omitempty" env:"EXTRA_BODY" secret:"true" help:"JSON object to merge into each request; null removes a field"`
 	ReadyTimeout time.Duration `yaml:"ready_timeout,omitempty" env:"READY_TIMEOUT" help:"wait this long for the server at --url to become ready"`
 
@@ -71,6 +74,9 @@ func (e Endpoint) validate() error {
 	if e.ExtraBody != "" && !isJSONObject(e.ExtraBody) {
 		return settings.Invalid("extra_body", `must be a JSON object, such as '{"top_k": 40}'`)
 	}
+	if e.LimitField != "" && !canCarryLimit(e.LimitField) {
+		return settings.Invalid("limit_field", "must name a field for the token limit, such as max_completion_tokens, not %q", e.LimitField)
+	}
 	if e.ClientKey != "" && e.ClientCert == "" {
 		return settings.Invalid("client_key", "needs --client-cert")
 	}
@@ -81,6 +87,14 @@ func (e Endpoint) validate() error {
 		settings.Positive("max_event_bytes", e.MaxEventBytes),
 		settings.Positive("max_response_bytes", e.MaxResponseBytes),
 	)
+}
+
+var plainName = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
+
+// canCarryLimit rules out paths, and the fields that carry the rest of a request.
+func canCarryLimit(field string) bool {
+	taken := []string{"model", "messages", "prompt", "input", "text", "text_input", "stream", "stream_options", "n", "ignore_eos", "min_tokens"}
+	return plainName.MatchString(field) && !slices.Contains(taken, field)
 }
 
 func isJSONObject(text string) bool {

@@ -24,15 +24,32 @@ type Exchange struct {
 	EventsMS []float64 `json:"events_ms,omitempty"`
 	// FirstEventTokens is the size of the first output event, where the API tells it.
 	FirstEventTokens int `json:"first_event_tokens,omitempty"`
+	// LastTokenMS is set where tokens without text followed the last output event.
+	LastTokenMS *float64 `json:"last_token_ms,omitempty"`
+	// TPOTUnknown says that the server counted tokens whose time the stream does not show.
+	TPOTUnknown bool `json:"tpot_unknown,omitempty"`
+	// Choices is set for a reply of several, whose events are pooled in EventsMS and whose tokens are summed.
+	Choices []Choice `json:"choices,omitempty"`
 	// FirstContentMS is set where reasoning came before the answer.
 	FirstContentMS *float64 `json:"first_content_ms,omitempty"`
 	E2EMS          float64  `json:"e2e_ms"`
 	FinishReason   string   `json:"finish_reason,omitempty"`
 	Tokens         Tokens   `json:"tokens"`
+	// SentLimit is the token limit that was sent for each choice, where that is not the planned one. 0 means that none was.
+	SentLimit *int `json:"sent_limit,omitempty"`
+	// Unsent names what the user gave that could not reach the model.
+	Unsent []string `json:"unsent,omitempty"`
 	// TextHash identifies the text that arrived. It is set where the server sent its own.
 	TextHash string    `json:"text_hash,omitempty"`
 	Server   *Server   `json:"server,omitempty"`
 	Expected *Expected `json:"expected,omitempty"`
+}
+
+// Choice is the timing of one of a reply's several outputs. Its fields are as in Exchange.
+type Choice struct {
+	EventsMS         []float64 `json:"events_ms,omitempty"`
+	FirstEventTokens int       `json:"first_event_tokens,omitempty"`
+	LastTokenMS      *float64  `json:"last_token_ms,omitempty"`
 }
 
 // ErrorKind sorts failures.
@@ -82,6 +99,8 @@ const (
 	FromIDs       TokenSource = "ids"
 	FromTokenizer TokenSource = "tokenizer"
 	FromEvents    TokenSource = "events"
+	// FromLimit stands in for a tokenizer's count that was a little above the limit, which the reply cannot have been.
+	FromLimit TokenSource = "limit"
 )
 
 // Tokens is a request's actual lengths.
@@ -93,6 +112,10 @@ type Tokens struct {
 	// Hidden is the part of Output that was reasoning and was never streamed.
 	Hidden int  `json:"hidden,omitempty"`
 	Cached *int `json:"cached,omitempty"`
+	// Retokenized is the tokenizer's count of the output, where that was above the limit and was not believed.
+	Retokenized int `json:"retokenized,omitempty"`
+	// ServerTotal is the server's total, where that is not Input plus Output.
+	ServerTotal int `json:"server_total,omitempty"`
 	// VerifySteps is the number of verification steps under speculative decoding.
 	VerifySteps int `json:"verify_steps,omitempty"`
 }

@@ -173,7 +173,7 @@ func keysOf(counts string) []string {
 		"errors": {
 			"connect", "connection", "timeout", "http_status", "busy", "server_error", "truncated", "empty", "malformed", "too_large", "client_limit",
 		},
-		"sources": {"server", "ids", "tokenizer", "events"},
+		"sources": {"server", "ids", "tokenizer", "events", "limit"},
 	}[counts]
 }
 

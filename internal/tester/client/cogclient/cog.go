@@ -54,11 +54,7 @@ func (cogAPI) Model(context.Context) (string, error) { return "", nil }
 
 func (a cogAPI) Prepare(r *core.Request) (core.SendFunc, error) {
 	predictor := a.predictor()
-	input, err := predictor.input(r, a.Endpoint.ForceLength)
-	if err != nil {
-		return nil, err
-	}
-	call, err := a.Post(a.URL("/predictions"), r, map[string]any{"input": input})
+	call, err := predictor.post(a.Caller, a.URL("/predictions"), r, map[string]any{})
 	if err != nil {
 		return nil, err
 	}
@@ -114,6 +110,7 @@ func readCogMessage(x *core.Exchange, name, data string) error {
 		return err
 	case name == cog.EventOutput:
 		readPredictionOutput(x, message.Get("chunk"))
+		x.Blank(0)
 		return nil
 	case name == "":
 		x.Streamed = false // Before 0.21, Cog answers whole whatever it is asked.

@@ -1,6 +1,8 @@
 package cogclient
 
 import (
+	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -8,8 +10,14 @@ import (
 
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/client/core"
+	"github.com/inferpace/inferpace/internal/text/printable"
 	"github.com/inferpace/inferpace/internal/wire/cog"
+	"github.com/inferpace/inferpace/internal/wire/timings"
+	"github.com/inferpace/inferpace/loadtest/plan"
 )
+
+// maxListLength bounds a model's list of inputs in a message.
+const maxListLength = 300
 
 // predictor is what a Cog model takes. Each model names its own inputs, and its OpenAPI document lists them.
 type predictor struct {
@@ -41,14 +49,60 @@ func (p predictor) set(input map[string]any, value any, names ...string) bool {
 	return false
 }
 
+// limitNames are the names that models give the token limit, the most exact first.
+func limitNames(e plan.Endpoint) []string {
+	if e.LimitField != "" {
+		return []string{e.LimitField}
+	}
+	return []string{"max_tokens", "max_new_tokens", "max_completion_tokens", "max_output_tokens", "n_output_tokens", "max_length"}
+}
+
+// post encodes a request. It adds the model's input to the body, and notes all that the model will not be given.
+func (p predictor) post(c *core.Caller, u *url.URL, r *core.Request, body map[string]any) (*core.HTTPCall, error) {
+	input, err := p.input(r, c.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	body["input"] = input
+	call, err := c.Post(u, r, body)
+	if err != nil {
+		return nil, err
+	}
+	var limits []any
+	for _, name := range limitNames(c.Endpoint) {
+		limits = append(limits, input[name])
+	}
+	r.LimitSent(limits...)
+	r.OmitRowFields()
+	r.OmitToolCalls()
+	// Cog ignores both an input that the model lacks, and a key that it does not know beside the input.
+	for _, name := range slices.Sorted(maps.Keys(input)) {
+		if p.inputs != nil && !slices.Contains(p.inputs, name) {
+			r.Omit("the input " + name + ", which the model lacks")
+		}
+	}
+	known := []string{"input", "id", "version", "stream", "context", "created_at", "webhook", "webhook_events_filter", "output_file_prefix", timings.Key}
+	for _, key := range slices.Sorted(maps.Keys(body)) {
+		if !slices.Contains(known, key) {
+			r.Omit("the field " + key + `, which belongs inside "input"`)
+		}
+	}
+	return call, nil
+}
+
 // input leaves out a prompt or a length that the model does not take, as cog-triton's mock takes no prompt.
-func (p predictor) input(r *core.Request, forceLength bool) (map[string]any, error) {
+func (p predictor) input(r *core.Request, e plan.Endpoint) (map[string]any, error) {
 	input, prompt := map[string]any{}, r.Prompts[0]
-	p.set(input, core.PlainText(prompt), "prompt", "text")
+	if !p.set(input, core.PlainText(prompt), "prompt", "text") {
+		r.Omit(core.ThePrompt)
+	}
 	if prompt.OutputTokens > 0 {
-		p.set(input, prompt.OutputTokens, "max_tokens", "max_new_tokens", "max_completion_tokens", "n_output_tokens")
-		if forceLength {
-			p.set(input, prompt.OutputTokens, "min_tokens", "min_new_tokens")
+		limited := p.set(input, prompt.OutputTokens, limitNames(e)...)
+		if !limited && e.LimitField != "" {
+			return nil, settings.Invalid("limit_field", "is not among the model's inputs: %s", printable.Line(strings.Join(p.inputs, ", "), maxListLength))
+		}
+		if e.ForceLength {
+			p.set(input, prompt.OutputTokens, "min_tokens", "min_new_tokens", "min_length")
 		}
 	}
 	if p.inputs != nil {

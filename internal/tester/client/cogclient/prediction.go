@@ -44,8 +44,9 @@ func predictionError(prediction gjson.Result) error {
 // Both count from the predictor's start, so the queue, if known, is added.
 func readPredictionFigures(x *core.Exchange, source string, prediction gjson.Result, queue *float64, includesQueue bool) {
 	metrics, logs := prediction.Get("metrics"), prediction.Get("logs").Str
-	x.InputTokens(int(metrics.Get(cog.InputTokenCount).Int()))
-	if counted := metrics.Get(cog.OutputTokenCount).Int(); counted > 0 {
+	// Replicate's own models spell the counts the other way round.
+	x.InputTokens(int(cmp.Or(metrics.Get(cog.InputTokenCount).Int(), metrics.Get("token_input_count").Int())))
+	if counted := cmp.Or(metrics.Get(cog.OutputTokenCount).Int(), metrics.Get("token_output_count").Int()); counted > 0 {
 		x.TotalTokens(int(counted))
 	} else if logged, found := cog.Tokens.Read(logs); found {
 		x.TotalTokens(int(logged))

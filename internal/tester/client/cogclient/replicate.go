@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -78,15 +79,11 @@ func (replicate) Probe(context.Context) error { return nil }
 func (a replicate) Model(context.Context) (string, error) { return a.Endpoint.Model, nil }
 
 func (a replicate) Prepare(r *core.Request) (core.SendFunc, error) {
-	input, err := a.predictor().input(r, a.Endpoint.ForceLength)
-	if err != nil {
-		return nil, err
-	}
-	body := map[string]any{"input": input, "stream": a.Endpoint.Stream}
+	body := map[string]any{"stream": a.Endpoint.Stream}
 	if a.version != "" {
 		body["version"] = a.version
 	}
-	call, err := a.Post(a.create, r, body)
+	call, err := a.predictor().post(a.Caller, a.create, r, body)
 	if err != nil {
 		return nil, err
 	}
@@ -119,6 +116,7 @@ func (a replicate) predict(ctx context.Context, x *core.Exchange, create *core.H
 	if x.Streamed {
 		return a.stream(ctx, x, stream, route)
 	}
+	prediction = a.confirmEnd(ctx, prediction, route)
 	get := a.NewCall(http.MethodGet, a.URL(route), nil)
 	for isRunning(prediction) {
 		if err := core.Pause(ctx, replicatePolling); err != nil {
@@ -135,6 +133,38 @@ func (a replicate) predict(ctx context.Context, x *core.Exchange, create *core.H
 	}
 	readReplicateFigures(x, prediction)
 	return nil
+}
+
+// confirmEnd is for the answer to "Prefer: wait", which comes once the output is whole, and may still say "processing".
+// It then asks for the status and the figures by calls that are not timed. If the output turns out
+// to have grown, the wait had only run out, and the prediction is returned as it was.
+func (a replicate) confirmEnd(ctx context.Context, prediction gjson.Result, route string) gjson.Result {
+	output := prediction.Get("output")
+	if prediction.Get("status").Str != cog.Processing || len(output.Array()) == 0 {
+		return prediction
+	}
+	ctx, stop := context.WithTimeout(ctx, replicateAftermath)
+	defer stop()
+	for {
+		latest, err := a.Get(ctx, a.URL(route))
+		if err != nil || textOf(latest.Get("output")) != textOf(output) {
+			return prediction
+		}
+		if !isRunning(latest) {
+			return latest
+		}
+		if core.Pause(ctx, replicatePolling/5) != nil {
+			return prediction
+		}
+	}
+}
+
+func textOf(output gjson.Result) string {
+	var text strings.Builder
+	for _, item := range output.Array() {
+		text.WriteString(item.String())
+	}
+	return text.String()
 }
 
 func exchangePrediction(ctx context.Context, x *core.Exchange, call *core.HTTPCall) (gjson.Result, error) {
@@ -184,6 +214,7 @@ func readReplicateEvent(x *core.Exchange, name, data string) error {
 	switch name {
 	case cog.EventOutput:
 		x.Output(0, core.Answer, data) // Here it is plain text.
+		x.Blank(0)
 	case cog.EventError:
 		return core.ErrorEvent(data)
 	case "done":

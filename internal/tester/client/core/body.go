@@ -12,6 +12,14 @@ import (
 // Post encodes a generation request, with its id, the user's extra fields and what the mock is asked to report.
 // Nested objects must be of type map[string]any for extra fields to merge into them.
 func (c *Caller) Post(u *url.URL, r *Request, body map[string]any) (*HTTPCall, error) {
+	if err := c.Extend(r, body); err != nil {
+		return nil, err
+	}
+	return c.Encode(u, r, body)
+}
+
+// Extend is the first half of Post, for an adapter that must rearrange the finished body. It changes the body in place.
+func (c *Caller) Extend(r *Request, body map[string]any) error {
 	// Gateways drop headers, so these go in the body too. Only the mock is sure to accept the key.
 	if c.Endpoint.EventTimes {
 		Merge(body, map[string]any{timings.Key: map[string]any{"events": true}})
@@ -22,10 +30,15 @@ func (c *Caller) Post(u *url.URL, r *Request, body map[string]any) (*HTTPCall, e
 	if c.Endpoint.ExtraBody != "" {
 		extra, err := DecodeObject(c.Endpoint.ExtraBody)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		Merge(body, extra)
 	}
+	return nil
+}
+
+// Encode is the second half of Post.
+func (c *Caller) Encode(u *url.URL, r *Request, body map[string]any) (*HTTPCall, error) {
 	encoded, err := json.Marshal(body)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,8 @@ type OutputKind uint8
 const (
 	Answer OutputKind = iota
 	Reasoning
+	// Summary is a digest of reasoning that is itself withheld.
+	Summary
 	ToolCall
 )
 
@@ -49,12 +51,14 @@ type Exchange struct {
 	lingering    *time.Timer
 	abandoned    bool
 	sawReasoning bool
+	sawSummary   bool
 	sawAnswer    bool
 	counts       counts
 }
 
-// choice is the output for one prompt.
+// choice is one of the outputs of a reply.
 type choice struct {
+	pace
 	// all is the output of every kind, in order. plain is the answer alone, kept only once the two differ.
 	all, plain strings.Builder
 	mixed      bool
@@ -65,7 +69,11 @@ type choice struct {
 }
 
 func newExchange(c *Caller, r *Request, stop context.CancelFunc) *Exchange {
-	x := &Exchange{caller: c, Request: r, stop: stop, choices: make([]choice, len(r.Prompts))}
+	x := &Exchange{caller: c, Request: r, stop: stop, choices: make([]choice, r.Choices())}
+	x.SentLimit = r.sent.limit
+	for _, what := range r.sent.omitted {
+		x.Unsent = append(x.Unsent, c.tidy(what))
+	}
 	x.Streamed = c.Endpoint.Stream
 	x.arrivedWhole = !x.Streamed
 	x.start = time.Now()
@@ -80,11 +88,12 @@ func (x *Exchange) arrive(at time.Time) {
 
 // Output notes text in the current message. Empty text is no output, and choices that were not asked for are not kept.
 func (x *Exchange) Output(index int, kind OutputKind, text string) {
-	if text == "" || !x.MarkOutput() {
+	if text == "" || !x.MarkOutput(index) {
 		return
 	}
-	if kind == Reasoning {
+	if kind == Reasoning || kind == Summary {
 		x.sawReasoning = true
+		x.sawSummary = x.sawSummary || kind == Summary
 	} else if !x.sawAnswer {
 		x.sawAnswer = true
 		if x.sawReasoning {
@@ -96,13 +105,23 @@ func (x *Exchange) Output(index int, kind OutputKind, text string) {
 		return
 	}
 	c.add(kind, text)
-	if x.Request.OnText != nil {
-		x.Request.OnText(index, x.caller.secrets.Prose(text))
+	if n := x.Request.PerPrompt(); x.Request.OnText != nil && index%n == 0 {
+		x.Request.OnText(index/n, x.caller.secrets.Prose(text))
 	}
 }
 
-// MarkOutput makes the current message an output event, and says false once the stream has been abandoned.
-func (x *Exchange) MarkOutput() bool {
+// MarkOutput makes the current message an output event of a choice, and says false once the stream has been abandoned.
+func (x *Exchange) MarkOutput(index int) bool {
+	if !x.markMessage() {
+		return false
+	}
+	if c := x.choice(index); c != nil {
+		x.markChoice(c)
+	}
+	return true
+}
+
+func (x *Exchange) markMessage() bool {
 	if x.isOutput {
 		return true
 	}
@@ -121,7 +140,7 @@ func (x *Exchange) MarkOutput() bool {
 // RestartOutput forgets the first choice's text and ids, for an adapter that finds that it has misread them,
 // and gives them again. The times of their events stay.
 func (x *Exchange) RestartOutput() {
-	x.choices[0] = choice{logprobs: x.choices[0].logprobs}
+	x.choices[0] = choice{pace: x.choices[0].pace, logprobs: x.choices[0].logprobs}
 	x.counts.ids = 0
 }
 
@@ -169,6 +188,9 @@ func (x *Exchange) Logprob(index int, token string, value float64) {
 // Finish notes that a choice is complete. The reason may be empty, on an API that gives none.
 func (x *Exchange) Finish(index int, reason string) {
 	if c := x.choice(index); c != nil {
+		if !c.finished {
+			c.finishedMS = timings.MS(x.now)
+		}
 		c.finished = true
 		if index == 0 {
 			x.FinishReason = reason
@@ -186,12 +208,25 @@ func (x *Exchange) End() {
 }
 
 // Done notes a clean ending that names no choice: [DONE], or the end of a whole reply. Some gateways give no
-// finish reason before it. In a batch, it does not vouch for a prompt that got no output.
+// finish reason before it. Of several choices, it does not vouch for one that got no output,
+// nor for one that lacks the ending which others in its stream had.
 func (x *Exchange) Done() {
 	x.End()
 	for i := range x.choices {
-		if c := &x.choices[i]; len(x.choices) == 1 || c.all.Len() > 0 {
+		if x.choices[i].finished && !x.arrivedWhole {
+			return
+		}
+	}
+	x.FinishAll()
+}
+
+// FinishAll notes that the choices which have had output are complete, on an API that does not end each by itself.
+func (x *Exchange) FinishAll() {
+	for i := range x.choices {
+		c := &x.choices[i]
+		if !c.finished && (len(x.choices) == 1 || c.events > 0) {
 			c.finished = true
+			c.finishedMS = timings.MS(x.now)
 		}
 	}
 }
@@ -223,33 +258,24 @@ func (x *Exchange) conclude(ctx context.Context, err error) {
 	x.Outcome = record.Succeeded
 	if err != nil {
 		x.Outcome, x.Error = record.Failed, x.caller.describe(err)
+		x.addHint(err)
 	}
-}
-
-func (x *Exchange) checkEnding() error {
-	if len(x.EventsMS) == 0 {
-		return Fail(record.KindEmpty, "the response held no output")
-	}
-	for i := range x.choices {
-		if !x.choices[i].finished {
-			return Fail(record.KindTruncated, "the response stopped after %d output events, without its ending", len(x.EventsMS))
-		}
-	}
-	return nil
 }
 
 func (x *Exchange) result() Result {
 	x.countTokens()
+	x.settlePace()
 	if x.Server != nil && x.Server.TextHash != "" {
 		x.TextHash = timings.HashText(x.choices[0].all.String())
 	}
 	x.FinishReason = x.caller.tidy(x.FinishReason)
-	result := Result{Start: x.start, Exchange: x.Exchange, Texts: make([]string, len(x.choices))}
+	result := Result{Start: x.start, Exchange: x.Exchange, Texts: make([]string, len(x.Request.Prompts))}
 	result.ToolCalls = x.wholeToolCalls()
-	for i := range x.choices {
-		result.Texts[i] = x.caller.secrets.Prose(x.choices[i].answer())
+	for i := range result.Texts {
+		first := &x.choices[i*x.Request.PerPrompt()]
+		result.Texts[i] = x.caller.secrets.Prose(first.answer())
 		if x.Request.Sampling.Logprobs {
-			result.Logprobs = append(result.Logprobs, x.choices[i].logprobs)
+			result.Logprobs = append(result.Logprobs, first.logprobs)
 		}
 	}
 	return result

@@ -32,6 +32,8 @@ type Failure struct {
 	recorded
 	// TLS says that the server was reached, and that no TLS session could be agreed with it.
 	TLS bool
+	// param is the field that the server blamed apart from its message.
+	param string
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -89,7 +91,9 @@ func LacksRoute(err error) bool { return Reply{Status: StatusOf(err)}.Missing() 
 // refusal words a status that is not a success.
 func refusal(res *http.Response, body string) error {
 	message := strings.TrimPrefix(strings.TrimSpace(body), "data:")
+	param := ""
 	if ValidJSON(message) {
+		param = cmp.Or(gjson.Get(message, "error.param").Str, gjson.Get(message, "param").Str)
 		message = cmp.Or(MessageOf(gjson.Parse(message)), message)
 	} else if title := pageTitle.FindStringSubmatch(message); title != nil {
 		message = title[1]
@@ -103,13 +107,11 @@ func refusal(res *http.Response, body string) error {
 	case code/100 == 3:
 		location, _, _ := strings.Cut(res.Header.Get("Location"), "?")
 		status += " to " + location + " (redirects are not followed: change --url)"
-	case code/100 == 4 && (strings.Contains(body, "ignore_eos") || strings.Contains(body, "min_tokens")):
-		status += " (try --force-length=false)"
 	}
 	if message != "" {
 		status += ": " + message
 	}
-	return &Failure{recorded: record.Error{Kind: record.KindStatus, Status: res.StatusCode, Message: status}}
+	return &Failure{recorded: record.Error{Kind: record.KindStatus, Status: res.StatusCode, Message: status}, param: param}
 }
 
 // describe makes any error fit for a record.

@@ -18,13 +18,15 @@ type Request struct {
 	Sampling Sampling
 	// CancelAfter, if above 0, abandons a stream after that many output events.
 	CancelAfter int
-	// OnText is given all output as it arrives, reasoning and tool arguments included. A choice is a prompt's place in Prompts.
+	// OnText is given all output as it arrives, reasoning and tool arguments included. A choice is a prompt's place in Prompts:
+	// where a prompt has several, only the first is given, here and in the Result.
 	OnText func(choice int, text string)
 	// OnEnd is called as the response ends, before the slower work of counting tokens and fetching timings.
 	OnEnd func(end time.Time)
 
 	// posted is what an adapter made of the request, if it speaks HTTP.
 	posted *HTTPCall
+	sent   sent
 }
 
 // Sampling holds what is left to the server unless it is set.

@@ -31,6 +31,10 @@ func (x *Exchange) readTimingHeaders(header, trailer http.Header) {
 		{"openai", "Openai-Processing-Ms", ""},
 		{"envoy", "X-Envoy-Upstream-Service-Time", ""},
 	} {
+		// TGI adds up the times of a batch's prompts, which ran side by side.
+		if carrier.source == "tgi" && len(x.choices) > 1 {
+			continue
+		}
 		if total := parseMS(header.Get(carrier.total)); total != nil {
 			x.SetPhases(carrier.source, parseMS(header.Get(carrier.queue)), nil, total)
 			return

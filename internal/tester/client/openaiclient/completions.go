@@ -27,6 +27,7 @@ func (a completions) Prepare(r *core.Request) (core.SendFunc, error) {
 		}
 		texts[i] = core.PlainText(p)
 	}
+	r.OmitToolCalls()
 	body, given := a.newBody(r, "prompt")
 	if len(texts) > 1 {
 		body["prompt"] = texts

@@ -74,10 +74,13 @@ func readBatchUsage(x *core.Exchange, chunk gjson.Result, choices []gjson.Result
 }
 
 func readUsage(x *core.Exchange, usage gjson.Result) {
-	x.InputTokens(int(usage.Get("prompt_tokens").Int()))
-	x.OutputTokens(int(usage.Get("completion_tokens").Int()))
+	x.ReadUsage(core.Usage{
+		Input:     int(usage.Get("prompt_tokens").Int()),
+		Output:    int(usage.Get("completion_tokens").Int()),
+		Reasoning: int(usage.Get("completion_tokens_details.reasoning_tokens").Int()),
+		Total:     int(usage.Get("total_tokens").Int()),
+	})
 	x.CachedTokens(usage.Get("prompt_tokens_details.cached_tokens"))
-	x.ReasoningTokens(int(usage.Get("completion_tokens_details.reasoning_tokens").Int()))
 	readGroq(x, usage)
 }
 
@@ -94,7 +97,7 @@ func readChoices(x *core.Exchange, choices gjson.Result) (err error) {
 
 func readChoice(x *core.Exchange, choice gjson.Result) error {
 	var (
-		index          int
+		index, ids     int
 		text, reason   string
 		delta, logprob gjson.Result
 	)
@@ -113,10 +116,11 @@ func readChoice(x *core.Exchange, choice gjson.Result) error {
 		case "logprobs":
 			logprob = value
 		case "token_ids":
-			x.OutputIDs(int(value.Get("#").Int()))
+			ids = int(value.Get("#").Int())
 		}
 		return true
 	})
+	x.OutputIDs(index, ids)
 	if delta.IsObject() {
 		readDelta(x, index, delta)
 	} else {
@@ -127,6 +131,10 @@ func readChoice(x *core.Exchange, choice gjson.Result) error {
 	}
 	switch reason {
 	case "":
+		// A message with a role opens the reply. SGLang sends the key, as null, with every token.
+		if delta.Get("role").Str == "" {
+			x.Blank(index)
+		}
 	case "error", "abort":
 		if message := core.MessageOf(choice); message != "" {
 			return core.Fail(record.KindServer, "%s", message)
@@ -178,7 +186,7 @@ func readParts(x *core.Exchange, index int, parts gjson.Result) {
 
 func readCall(x *core.Exchange, index int, function gjson.Result) {
 	if function.Get("name").Str != "" {
-		x.MarkOutput()
+		x.MarkOutput(index)
 	}
 	x.Output(index, core.ToolCall, function.Get("arguments").Str)
 }

@@ -2,6 +2,7 @@
 package openaiclient
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"regexp"
@@ -50,6 +51,7 @@ func (o openAI) newBody(r *core.Request, contentKey string) (body map[string]any
 	_, given = body[contentKey]
 	if !given {
 		body = map[string]any{}
+		r.OmitRowFields()
 	}
 	if r.Model != "" {
 		body["model"] = r.Model
@@ -62,21 +64,47 @@ func (o openAI) newBody(r *core.Request, contentKey string) (body map[string]any
 	return body, given
 }
 
-// setLength asks for a reply's length under the given key, unless the prompt's own body does.
-func (o openAI) setLength(body map[string]any, key string, tokens int) {
-	if tokens == 0 || body["max_tokens"] != nil || body["max_completion_tokens"] != nil || body["max_output_tokens"] != nil {
+// limitKeys are the names that the token limit has on these APIs, the one that servers prefer first.
+func limitKeys() []string {
+	return []string{"max_completion_tokens", "max_output_tokens", "max_tokens"}
+}
+
+// setLength asks for a reply's length under the route's usual key, or the user's.
+// A limit in the prompt's own body stands, and is not forced.
+func (o openAI) setLength(body map[string]any, usualKey string, tokens int) {
+	for _, key := range limitKeys() {
+		if own := body[key]; own != nil {
+			delete(body, key)
+			body[cmp.Or(o.Endpoint.LimitField, key)] = own
+			return
+		}
+	}
+	if tokens == 0 {
 		return
 	}
-	body[key] = tokens
+	body[cmp.Or(o.Endpoint.LimitField, usualKey)] = tokens
 	if o.Endpoint.ForceLength {
 		body["ignore_eos"], body["min_tokens"] = true, tokens
 	}
+}
+
+// limitsIn lists what a body holds under each name of the limit.
+func (o openAI) limitsIn(body map[string]any) []any {
+	limits := []any{body[o.Endpoint.LimitField]}
+	for _, key := range limitKeys() {
+		limits = append(limits, body[key])
+	}
+	return limits
 }
 
 // sendTo finishes a request whose response is read by read, message by message.
 func (o openAI) sendTo(u *url.URL, r *core.Request, body map[string]any, read func(x *core.Exchange, name, data string) error) (core.SendFunc, error) {
 	call, err := o.Post(u, r, body)
 	if err != nil {
+		return nil, err
+	}
+	r.LimitSent(o.limitsIn(body)...)
+	if err := r.ChoicesSent(body["n"]); err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context, x *core.Exchange) error {

@@ -75,16 +75,19 @@ func readResponseEvent(x *core.Exchange, name, data string) error {
 	switch kind := cmp.Or(event.Get("type").Str, name); kind {
 	case "response.output_text.delta", "response.refusal.delta":
 		x.Output(0, core.Answer, event.Get("delta").Str)
+		x.Blank(0)
 		if x.Request.Sampling.Logprobs {
 			readTokenLogprobs(x, 0, event.Get("logprobs"))
 		}
-	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
+	case "response.reasoning_summary_text.delta":
+		x.Output(0, core.Summary, event.Get("delta").Str)
+	case "response.reasoning_text.delta":
 		x.Output(0, core.Reasoning, event.Get("delta").Str)
 	case "response.function_call_arguments.delta":
 		x.Output(0, core.ToolCall, event.Get("delta").Str)
 	case "response.output_item.added":
 		if event.Get("item.type").Str == "function_call" {
-			x.MarkOutput()
+			x.MarkOutput(0)
 		}
 	case "response.completed", "response.incomplete", "response.failed":
 		readResponseTimings(x, event)
@@ -113,10 +116,13 @@ func readResponse(x *core.Exchange, response gjson.Result, status string) error 
 	readResponseCalls(x, response)
 	readResponseTimings(x, response)
 	usage := response.Get("usage")
-	x.InputTokens(int(usage.Get("input_tokens").Int()))
-	x.OutputTokens(int(usage.Get("output_tokens").Int()))
+	x.ReadUsage(core.Usage{
+		Input:     int(usage.Get("input_tokens").Int()),
+		Output:    int(usage.Get("output_tokens").Int()),
+		Reasoning: int(usage.Get("output_tokens_details.reasoning_tokens").Int()),
+		Total:     int(usage.Get("total_tokens").Int()),
+	})
 	x.CachedTokens(usage.Get("input_tokens_details.cached_tokens"))
-	x.ReasoningTokens(int(usage.Get("output_tokens_details.reasoning_tokens").Int()))
 
 	reason := response.Get("incomplete_details.reason").Str
 	switch {

@@ -71,9 +71,9 @@ func readGroq(x *core.Exchange, usage gjson.Result) {
 		core.Duration(usage.Get("prompt_time"), core.Seconds), core.Duration(usage.Get("total_time"), core.Seconds))
 }
 
+// readDynamo has no queue to give: prefill_wait_time_ms ends when the router hands the request to a worker.
 func readDynamo(x *core.Exchange, t gjson.Result) {
-	x.SetPhases("dynamo", core.Duration(t.Get("prefill_wait_time_ms"), core.Milliseconds),
-		core.Duration(t.Get("ttft_ms"), core.Milliseconds), core.Duration(t.Get("total_time_ms"), core.Milliseconds))
+	x.SetPhases("dynamo", nil, core.Duration(t.Get("ttft_ms"), core.Milliseconds), core.Duration(t.Get("total_time_ms"), core.Milliseconds))
 }
 
 // readTRTLLMRecord reads instants on the server's steady clock.

@@ -24,7 +24,7 @@ func TestTimingsInTheBody(t *testing.T) {
 
 		`"stats":{"time_in_queue_in_ms":5,"generation_time_in_ms":120,"response_tokens":{"time_to_first_token_in_ms":20}}`:  phases("nim"),
 		`"x_groq":{"usage":{"queue_time":0.005,"prompt_time":0.02,"total_time":0.12}}`:                                      phases("groq"),
-		`"nvext":{"timing":{"prefill_wait_time_ms":5,"ttft_ms":25,"total_time_ms":125}}`:                                    phases("dynamo"),
+		`"nvext":{"timing":{"prefill_wait_time_ms":5,"ttft_ms":25,"total_time_ms":125}}`:                                    `{"source":"dynamo","includes_queue":true,"first_token_ms":25,"ttft_ms":25,"e2e_ms":125}`,
 		`"timing_metrics":{"arrival_time":7,"first_scheduled_time":7.005,"first_token_time":7.025,"last_token_time":7.125}`: phases("tensorrt-llm"),
 
 		`"metrics":null`:                 "null",

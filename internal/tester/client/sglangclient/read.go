@@ -102,12 +102,11 @@ func (s *responseReader) readOutput(index int, text string, ids, meta gjson.Resu
 	count := countItems(ids)
 	x.Output(index, core.Answer, c.newText(text, count, last))
 	// Repeated text is excused from the limit on a stream's size only while the reply grows within its own limit.
-	limit := x.Request.Prompts[0].OutputTokens
+	limit := x.Request.Limit()
 	withinLimit := limit == 0 || c.tokens <= limit
 	x.Cumulative = !c.incremental && c.tokens > before && withinLimit
-	if count > 0 {
-		x.OutputIDs(c.tokens - before)
-	}
+	// Releases before 0.5 send no ids, and a token without text then shows only in the count.
+	x.OutputIDs(index, c.tokens-before)
 	x.ChoiceTokens(index, int(meta.Get("prompt_tokens").Int()), c.tokens)
 
 	if x.Request.Sampling.Logprobs {
@@ -164,7 +163,7 @@ func (s *responseReader) readEnding(index int, reason string, meta gjson.Result)
 	x, c := s.x, &s.choices[index]
 	c.finished = true
 	x.Finish(index, reason)
-	if cached := meta.Get("cached_tokens"); cached.Type == gjson.Number {
+	if cached := meta.Get("cached_tokens"); cached.Type == gjson.Number && index%x.Request.PerPrompt() == 0 {
 		s.cached += max(int(cached.Int()), 0)
 		x.Tokens.Cached = &s.cached
 	}
@@ -190,10 +189,16 @@ func firstToken(meta gjson.Result, last *float64, tokens int) *float64 {
 	if first := core.Duration(meta.Get("first_token_latency"), core.Seconds); first != nil {
 		return first
 	}
-	if rate := meta.Get("decode_throughput").Num; rate > 0 && last != nil {
-		return core.Usable(*last - float64(tokens-1)/rate*core.Seconds)
+	rate := meta.Get("decode_throughput").Num
+	if rate <= 0 || last == nil {
+		return nil
 	}
-	return nil
+	// From 0.5.5 to 0.5.11 the rate counts the first token too. Only those releases send these fields.
+	decoded := tokens - 1
+	if meta.Get("inference_time").Exists() || meta.Get("decode_finished_ts").Exists() {
+		decoded = tokens
+	}
+	return core.Usable(*last - float64(decoded)/rate*core.Seconds)
 }
 
 // either picks the better of two figures, of which either may be missing.

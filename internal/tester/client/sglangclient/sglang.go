@@ -5,17 +5,28 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
+	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/client/core"
 )
 
 // sglang speaks SGLang's native /generate.
 type sglang struct {
 	*core.Caller
+	// imageMarker and refusesSeed ask the server once, and only for a request that needs them.
+	imageMarker func() marker
+	refusesSeed func() bool
 }
 
 // New returns the adapter for /generate.
-func New(c *core.Caller) (core.Adapter, error) { return sglang{c}, nil }
+func New(c *core.Caller) (core.Adapter, error) {
+	return sglang{
+		Caller:      c,
+		imageMarker: sync.OnceValue(func() marker { return findMarker(c) }),
+		refusesSeed: sync.OnceValue(func() bool { return lacksSeed(c) }),
+	}, nil
+}
 
 func (s sglang) Probe(ctx context.Context) error { return s.Answers(ctx, s.URL("/health")) }
 
@@ -32,9 +43,18 @@ func (s sglang) Model(ctx context.Context) (string, error) {
 }
 
 func (s sglang) Prepare(r *core.Request) (core.SendFunc, error) {
+	if r.Sampling.Seed != nil && s.refusesSeed() {
+		return nil, settings.Invalid("seed", "cannot be sent: SGLang takes a request's seed from 0.5.3 on")
+	}
+	r.OmitRowFields()
+	r.OmitToolCalls()
 	texts, images := make([]string, len(r.Prompts)), make([][]string, len(r.Prompts))
 	for i, p := range r.Prompts {
-		texts[i], images[i] = core.PlainText(p), core.ImageURLs(p)
+		text, err := s.textOf(r, p)
+		if err != nil {
+			return nil, err
+		}
+		texts[i], images[i] = text, core.ImageURLs(p)
 	}
 	body := map[string]any{"text": soleOrAll(texts), "sampling_params": s.samplingParams(r), "stream": s.Endpoint.Stream}
 	if slices.ContainsFunc(images, func(urls []string) bool { return len(urls) > 0 }) {
@@ -47,8 +67,13 @@ func (s sglang) Prepare(r *core.Request) (core.SendFunc, error) {
 	if err != nil {
 		return nil, err
 	}
+	params, _ := body["sampling_params"].(map[string]any)
+	r.LimitSent(params[s.limitKey()])
+	if err := r.ChoicesSent(params["n"]); err != nil {
+		return nil, err
+	}
 	return func(ctx context.Context, x *core.Exchange) error {
-		reader := &responseReader{x: x, choices: make([]choice, len(r.Prompts))}
+		reader := &responseReader{x: x, choices: make([]choice, r.Choices())}
 		return x.Read(ctx, call, reader.readMessage)
 	}, nil
 }
@@ -61,10 +86,12 @@ func soleOrAll[T any](values []T) any {
 	return values
 }
 
+func (s sglang) limitKey() string { return cmp.Or(s.Endpoint.LimitField, "max_new_tokens") }
+
 func (s sglang) samplingParams(r *core.Request) map[string]any {
 	params := map[string]any{}
 	if tokens := r.Prompts[0].OutputTokens; tokens > 0 {
-		params["max_new_tokens"] = tokens
+		params[s.limitKey()] = tokens
 		if s.Endpoint.ForceLength {
 			params["ignore_eos"] = true
 		}

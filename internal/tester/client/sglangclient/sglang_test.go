@@ -89,6 +89,10 @@ func TestAWholeSGLangBatch(t *testing.T) {
 	const item = `{"text":"%s","meta_info":{"prompt_tokens":4,"completion_tokens":1,"e2e_latency":%v,"first_token_latency":0.01,
 		"output_token_logprobs":[[-0.5,1,"%[1]s"]]` + sglangFinish + `}}`
 	got := Play(t, e, r, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			http.NotFound(w, r)
+			return
+		}
 		body, _ := io.ReadAll(r.Body)
 		Same(t, "the request", json.RawMessage(body), json.RawMessage(`{"image_data":[[],["a.png"]],"return_logprob":true,"return_text_in_logprobs":true,
 			"sampling_params":{"ignore_eos":true,"json_schema":"{\"type\":\"object\"}","max_new_tokens":500,"sampling_seed":7},"stream":false,"text":["Hi","Hi"]}`))

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -17,6 +19,9 @@ import (
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/triton"
 )
+
+// overridePair is one of the mock's overrides, as in "tps=100".
+var overridePair = regexp.MustCompile(`(\w+)\s*=\s*[^,;\s]*`)
 
 // grpcAdapter speaks ModelStreamInfer, which every model serves, with a call for each request.
 type grpcAdapter struct {
@@ -58,18 +63,19 @@ func (t *grpcAdapter) config(ctx context.Context, model string) (*kserve.ModelCo
 }
 
 func (t *grpcAdapter) Prepare(r *core.Request) (core.SendFunc, error) {
-	flat, err := httpAdapter{Caller: t.Caller}.generateCall(r)
-	if err != nil {
-		return nil, err
-	}
 	ctx, stop := context.WithTimeout(context.Background(), min(core.AskTimeout, t.Endpoint.Timeout))
 	defer stop()
 	config, refused := t.config(ctx, cmp.Or(r.Model, triton.Ensemble))
+	m := modelOf(config)
+	flat, err := generateCall(t.Caller, r, m)
+	if err != nil {
+		return nil, err
+	}
 	if refused != nil {
 		// A server that is down, or lacks the model, fails this request and not the run.
 		return func(context.Context, *core.Exchange) error { return refused }, nil
 	}
-	request, err := inferRequest(flat.Body, config)
+	request, err := inferRequest(flat.Body, t.NewCall(http.MethodPost, t.Base, nil).Header, config)
 	if err != nil {
 		return nil, settings.Invalid("model", "cannot take the request: %w", t.Safe(err))
 	}
@@ -80,12 +86,23 @@ func (t *grpcAdapter) Prepare(r *core.Request) (core.SendFunc, error) {
 	if r.ID != "" {
 		call.Header.Set("X-Request-Id", r.ID)
 	}
-	style := styleOf(config.Platform, config.Parameters[accumulateParameter].GetStringValue())
-	return func(ctx context.Context, x *core.Exchange) error { return t.stream(ctx, x, call, style) }, nil
+	return func(ctx context.Context, x *core.Exchange) error { return t.stream(ctx, x, call, m) }, nil
+}
+
+// modelOf takes a config, which may be nil.
+func modelOf(config *kserve.ModelConfig) model {
+	m := model{
+		backend: config.GetBackend(),
+		style:   styleOf(config.GetPlatform(), config.GetParameters()[accumulateParameter].GetStringValue()),
+	}
+	for _, input := range config.GetInput() {
+		m.inputs = append(m.inputs, input.Name)
+	}
+	return m
 }
 
 // inferRequest makes tensors of a flat body, as Triton's own generate routes would.
-func inferRequest(body []byte, config *kserve.ModelConfig) (*kserve.InferRequest, error) {
+func inferRequest(body []byte, header http.Header, config *kserve.ModelConfig) (*kserve.InferRequest, error) {
 	request, err := kserve.ParseGenerate(body, config, timings.Key)
 	if err != nil {
 		return nil, err
@@ -94,18 +111,37 @@ func inferRequest(body []byte, config *kserve.ModelConfig) (*kserve.InferRequest
 		request.Parameters = map[string]*kserve.Parameter{}
 	}
 	request.Parameters[kserve.EnableEmptyFinal] = kserve.Bool(true)
-	var overrides []string
-	for key, value := range gjson.GetBytes(body, timings.Key).ForEach {
-		overrides = append(overrides, key.Str+"="+value.String())
-	}
-	if len(overrides) > 0 {
-		request.Parameters[timings.Key] = kserve.String(strings.Join(overrides, ", "))
+	if overrides := bodyOverrides(body, header); overrides != "" {
+		request.Parameters[timings.Key] = kserve.String(overrides)
 	}
 	return request, nil
 }
 
-func (t *grpcAdapter) stream(ctx context.Context, x *core.Exchange, call *core.HTTPCall, style streamStyle) error {
-	reply := newReader(x, t.Tokenizer, style)
+// bodyOverrides spells the mock's key in a body as a parameter. A parameter outranks the header, and the
+// body must not, so the keys that the header sets are left out.
+func bodyOverrides(body []byte, header http.Header) string {
+	given := gjson.GetBytes(body, timings.Key)
+	text := given.Str
+	if given.IsObject() {
+		for key, value := range given.ForEach {
+			text += " " + key.Str + "=" + value.String()
+		}
+	}
+	inHeader := map[string]bool{}
+	for _, pair := range overridePair.FindAllStringSubmatch(strings.Join(header.Values(timings.Header), ","), -1) {
+		inHeader[pair[1]] = true
+	}
+	text = overridePair.ReplaceAllStringFunc(text, func(pair string) string {
+		if inHeader[overridePair.FindStringSubmatch(pair)[1]] {
+			return ""
+		}
+		return pair
+	})
+	return strings.Trim(text, " ,;")
+}
+
+func (t *grpcAdapter) stream(ctx context.Context, x *core.Exchange, call *core.HTTPCall, m model) error {
+	reply := newReader(x, t.Tokenizer, m)
 	var flat []byte
 	return x.ReadGRPC(ctx, call, func(data []byte) error {
 		var message kserve.StreamResponse

@@ -4,24 +4,15 @@ package tritonclient
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"regexp"
 	"strings"
 	"sync"
 
-	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/client/core"
 	"github.com/inferpace/inferpace/triton"
 )
-
-// defaultMaxTokens stands in where a request has no limit, because TensorRT-LLM requires one.
-const defaultMaxTokens = 128
-
-// llmAPIModel is the one model of a repository built on TensorRT-LLM's LLM API.
-// In the older kind of repository, the model of that name takes no text.
-const llmAPIModel = "tensorrt_llm"
 
 // modelInURL finds the model in a URL that goes as far as its route.
 var modelInURL = regexp.MustCompile(`/v2/models/(.+?)(/generate|/generate_stream)?$`)
@@ -29,8 +20,8 @@ var modelInURL = regexp.MustCompile(`/v2/models/(.+?)(/generate|/generate_stream
 // httpAdapter speaks Triton's generate routes.
 type httpAdapter struct {
 	*core.Caller
-	// styles holds the streamStyle of each model that has been looked up.
-	styles *sync.Map
+	// models holds each model that has been looked up.
+	models *sync.Map
 }
 
 // NewHTTP returns the adapter for the generate routes.
@@ -61,89 +52,37 @@ func (t httpAdapter) Model(ctx context.Context) (string, error) {
 }
 
 func (t httpAdapter) Prepare(r *core.Request) (core.SendFunc, error) {
-	call, err := t.generateCall(r)
+	m := t.lookUp(cmp.Or(r.Model, triton.Ensemble))
+	call, err := generateCall(t.Caller, r, m)
 	if err != nil {
 		return nil, err
 	}
-	style := t.style(cmp.Or(r.Model, triton.Ensemble))
 	return func(ctx context.Context, x *core.Exchange) error {
-		reply := newReader(x, t.Tokenizer, style)
+		reply := newReader(x, t.Tokenizer, m)
 		if err := x.Read(ctx, call, func(_, data string) error { return reply.read([]byte(data)) }); err != nil {
 			return err
 		}
-		// The stream has no ending of its own, so a clean end of the body is all there is to check.
+		// Most models' streams have no ending of their own, so a clean end of the body is all there is to check.
 		reply.finish()
 		return nil
 	}, nil
 }
 
-// style asks for a model's config once. A gateway may not pass that route on.
-func (t httpAdapter) style(model string) streamStyle {
-	if !t.Endpoint.Stream || model == triton.Ensemble {
-		return incremental
+// lookUp asks for a model's config once. A gateway may not pass that route on.
+func (t httpAdapter) lookUp(name string) model {
+	if name == triton.Ensemble {
+		return model{style: incremental}
 	}
-	ask, _ := t.styles.LoadOrStore(model, sync.OnceValue(func() streamStyle {
-		config, _ := t.GetSchema(t.URL(triton.ModelPath(model) + "/config"))
-		return styleOf(config.Get("platform").Str, config.Get("parameters."+accumulateParameter+".string_value").Str)
-	}))
-	return ask.(func() streamStyle)()
-}
-
-func (t httpAdapter) generateCall(r *core.Request) (*core.HTTPCall, error) {
-	if len(r.Prompts[0].Images) > 0 {
-		return nil, settings.Invalid("images", "cannot be sent on %s: use openai-chat or sglang", t.Endpoint.API)
-	}
-	encoded, err := json.Marshal(t.request(r))
-	if err != nil {
-		return nil, err
-	}
-	body, err := core.DecodeObject(string(encoded))
-	if err != nil {
-		return nil, err
-	}
-	if r.Model == llmAPIModel {
-		renameForLLMAPI(body)
-	}
-	route := "/generate"
-	if t.Endpoint.Stream {
-		route = "/generate_stream"
-	}
-	return t.Post(t.URL(triton.ModelPath(cmp.Or(r.Model, triton.Ensemble))+route), r, body)
-}
-
-func (t httpAdapter) request(r *core.Request) triton.Request {
-	p, s := r.Prompts[0], r.Sampling
-	request := triton.Request{
-		TextInput: core.PlainText(p), MaxTokens: cmp.Or(p.OutputTokens, defaultMaxTokens), Stream: t.Endpoint.Stream,
-		Temperature: s.Temperature, TopP: s.TopP, FrequencyPenalty: s.FrequencyPenalty, PresencePenalty: s.PresencePenalty,
-		StopWords: s.Stop, ExcludeInputInOutput: new(true), ReturnLogProbs: s.Logprobs,
-		ReturnPerfMetrics: true, ReturnNumInputTokens: true, ReturnNumOutputTokens: true,
-	}
-	if t.Endpoint.ForceLength {
-		request.MinTokens, request.MinLength = p.OutputTokens, p.OutputTokens
-	}
-	if s.Seed != nil {
-		request.Seed = new(uint64(*s.Seed))
-		request.RandomSeed = request.Seed
-	}
-	if s.JSON {
-		request.GuideType = "json"
-	}
-	return request
-}
-
-func renameForLLMAPI(body map[string]any) {
-	const sampling = "sampling_param_"
-	names := map[string]string{
-		"stream": "streaming", "stop_words": sampling + "stop", "exclude_input_in_output": sampling + "exclude_input_from_output",
-	}
-	for _, name := range []string{"max_tokens", "seed", "temperature", "top_p", "frequency_penalty", "presence_penalty", "return_perf_metrics"} {
-		names[name] = sampling + name
-	}
-	for name, renamed := range names {
-		if value, given := body[name]; given {
-			delete(body, name)
-			body[renamed] = value
+	ask, _ := t.models.LoadOrStore(name, sync.OnceValue(func() model {
+		config, _ := t.GetSchema(t.URL(triton.ModelPath(name) + "/config"))
+		m := model{
+			backend: config.Get("backend").Str,
+			style:   styleOf(config.Get("platform").Str, config.Get("parameters."+accumulateParameter+".string_value").Str),
 		}
-	}
+		for _, input := range config.Get("input.#.name").Array() {
+			m.inputs = append(m.inputs, input.Str)
+		}
+		return m
+	}))
+	return ask.(func() model)()
 }

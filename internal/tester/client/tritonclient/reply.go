@@ -53,6 +53,10 @@ type reader struct {
 	counted int
 	// sendsText says that the model has text_output, which is empty in some events.
 	sendsText bool
+	// sendsEnding says that the model has finish_reason, so that a stream without one was cut short.
+	sendsEnding bool
+	// choice is the sequence that the current event belongs to.
+	choice int
 
 	style streamStyle
 	last  piece
@@ -66,8 +70,9 @@ type piece struct {
 	ids  []int
 }
 
-func newReader(x *core.Exchange, tok *tokenizer.Tokenizer, style streamStyle) *reader {
-	if !x.Streamed {
+func newReader(x *core.Exchange, tok *tokenizer.Tokenizer, m model) *reader {
+	style := m.style
+	if !x.Streamed || m.backend == vllmBackend || x.Request.Choices() > 1 {
 		style = incremental
 	}
 	return &reader{x: x, tokenizer: tok, style: style}
@@ -78,6 +83,9 @@ func (t *reader) read(data []byte) error {
 		triton.Response
 		Error json.RawMessage `json:"error"`
 		Mock  json.RawMessage `json:"inferpace"`
+		// Sequence comes from TensorRT-LLM, and Reason from vLLM.
+		Sequence triton.Int            `json:"sequence_index"`
+		Reason   triton.Tensor[string] `json:"finish_reason"`
 	}
 	if err := json.Unmarshal(data, &event); err != nil {
 		return core.Fail(record.KindMalformed, "the server sent something other than a Triton response: %s", data)
@@ -91,8 +99,26 @@ func (t *reader) read(data []byte) error {
 		_ = json.Unmarshal(event.Mock, &text)
 		t.x.ReadMock(text)
 	}
+	if t.x.Request.Choices() > 1 {
+		t.choice = int(event.Sequence)
+	}
 	t.readOutput(&event.Response)
 	t.readTimes(&event.Response)
+	return t.readEnding(event.Reason)
+}
+
+// readEnding reads vLLM's finish reason, which is Python's "None" until the last event.
+func (t *reader) readEnding(reasons []string) error {
+	switch {
+	case len(reasons) == 0 || reasons[0] == "":
+	case reasons[0] == "None":
+		t.sendsEnding = true
+	case reasons[0] == "abort" || reasons[0] == "error":
+		return core.Fail(record.KindServer, "the server ended the reply with finish_reason %q", reasons[0])
+	default:
+		t.sendsEnding = true
+		t.x.Finish(t.choice, reasons[0])
+	}
 	return nil
 }
 
@@ -107,12 +133,17 @@ func (t *reader) readOutput(event *triton.Response) {
 	if p.text != "" || len(p.ids) > 0 {
 		t.emit(t.unrepeated(p))
 	}
+	if len(event.TextOutput) > 0 {
+		x.Blank(t.choice)
+	}
 	for _, value := range event.OutputLogProbs {
-		x.Logprob(0, "", value)
+		x.Logprob(t.choice, "", value)
 	}
 	x.InputTokens(int(event.NumInputTokens))
 	t.counted += int(event.NumOutputTokens)
-	x.OutputTokens(t.counted)
+	if event.NumOutputTokens > 0 {
+		x.OutputTokens(t.counted)
+	}
 }
 
 // withoutPrompt undoes the echo of a model that is too old for exclude_input_in_output, and for counts and times.
@@ -122,7 +153,7 @@ func (t *reader) withoutPrompt(p piece) piece {
 	if text == "" && t.tokenizer != nil {
 		text = t.tokenizer.Decode(p.ids)
 	}
-	if rest := strings.TrimPrefix(text, core.PlainText(t.x.Request.Prompts[0])); len(rest) < len(text) {
+	if rest := core.WithoutEcho(text, core.PlainText(t.x.Request.Prompts[0])); len(rest) < len(text) {
 		return piece{text: rest}
 	}
 	return p
@@ -173,8 +204,8 @@ func (t *reader) readAgain() {
 
 // emit prefers the server's text to its ids, which only the model's own tokenizer can decode.
 func (t *reader) emit(p piece) {
-	t.x.OutputIDs(len(p.ids))
-	if !t.sendsText && len(p.ids) > 0 && t.tokenizer != nil {
+	t.x.OutputIDs(t.choice, len(p.ids))
+	if !t.sendsText && len(p.ids) > 0 && t.tokenizer != nil && t.choice == 0 {
 		if t.decoder == nil {
 			t.decoder = t.tokenizer.NewDecoder()
 		}
@@ -184,7 +215,7 @@ func (t *reader) emit(p piece) {
 		}
 		p.text = text.String()
 	}
-	t.x.Output(0, core.Answer, p.text)
+	t.x.Output(t.choice, core.Answer, p.text)
 }
 
 // readTimes reads TensorRT-LLM's instants. Those that have not come yet are zero.
@@ -202,5 +233,7 @@ func (t *reader) finish() {
 	if t.decoder != nil {
 		t.x.AppendAnswer(t.decoder.Flush())
 	}
-	t.x.Finish(0, "")
+	if !t.sendsEnding {
+		t.x.FinishAll()
+	}
 }
