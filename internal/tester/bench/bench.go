@@ -32,6 +32,8 @@ type Options struct {
 	Progress io.Writer
 	// ResetCache empties the servers' caches before the warm-up.
 	ResetCache bool
+	// Watcher can end the load early.
+	Watcher schedule.Watcher
 	// Around is called once the whole warm-up has ended, and its stop once the measured part has, however it ended.
 	Around func(ctx context.Context, clients []*client.Client) (stop func(context.Context) error, err error)
 }

@@ -49,6 +49,7 @@ func (r *run) drive(parent context.Context, send sendFunc, newTimer func() pacer
 	background.Go(func() { <-prompts.done })
 	<-prompts.full
 	machine := schedule.New(r.plan, prompts.next, prompts.next)
+	machine.Watch(r.opts.Watcher)
 	d := &driver{
 		send:  send,
 		save:  func(entry record.Request) { abortIfUnsaved(r.writer.Add(entry)) },
@@ -59,6 +60,7 @@ func (r *run) drive(parent context.Context, send sendFunc, newTimer func() pacer
 	background.Go(func() { r.progress.follow(ctx.Done(), r.plan, d.counts) })
 
 	err := r.measure(ctx, d)
+	r.info.Plan.Duration = machine.Duration
 	r.info.Warnings = append(machine.Warnings(), r.monitor.warnings()...)
 	return cmp.Or(machine.Err(), err)
 }

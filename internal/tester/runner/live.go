@@ -40,7 +40,8 @@ func (l *Live) Run(ctx context.Context, job Job) (*summary.Summary, error) {
 	if job.Replicas != 0 {
 		return nil, errors.New("only a simulation can set the number of replicas")
 	}
-	result, err := bench.Run(ctx, job.Plan, bench.Options{Server: l.server, Progress: l.RunProgress, ResetCache: l.ResetCache})
+	options := bench.Options{Server: l.server, Progress: l.RunProgress, ResetCache: l.ResetCache, Watcher: job.Watcher}
+	result, err := bench.Run(ctx, job.Plan, options)
 	if result == nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ package runner
 import (
 	"context"
 
+	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
@@ -15,6 +16,8 @@ type Job struct {
 	Plan plan.Plan
 	// Replicas is the size of the fleet for this run, or 0 for the runner's own.
 	Replicas int
+	// Watcher, if set, can end the load early.
+	Watcher schedule.Watcher
 }
 
 // Runner runs plans on one server, one after another.

@@ -34,6 +34,7 @@ type Machine struct {
 	epoch, deadline time.Duration
 	// backlog is how long the first arrival that was never sent had waited.
 	backlog time.Duration
+	watcher Watcher
 }
 
 // New returns the machine of a settled plan.
@@ -113,7 +114,7 @@ func (m *Machine) Next(now time.Duration) *Request {
 	if due >= m.deadline && now >= m.deadline {
 		m.head = nil
 		if m.open {
-			m.backlog = m.deadline - scheduled
+			m.backlog = max(0, m.deadline-scheduled)
 		}
 		return nil
 	}
@@ -188,12 +189,17 @@ func (m *Machine) Done() bool {
 func (m *Machine) Err() error { return m.err }
 
 // Record returns the record of a measured request that started at the given time. The driver adds its id and URL.
+// The watcher sees the record, and may end the load.
 func (m *Machine) Record(r *Request, start time.Duration, exchange record.Exchange) record.Request {
-	return record.Request{
+	entry := record.Request{
 		Index: r.Index, Turn: r.Turn, Baseline: r.Baseline, Stage: m.stageAt(r.scheduled - m.epoch),
 		ScheduledMS: timings.MS(r.scheduled - m.epoch), StartMS: timings.MS(start - m.epoch),
 		SlotWaitMS: timings.MS(r.due - r.scheduled), Asked: r.Asked, Exchange: exchange,
 	}
+	if m.watcher != nil && !r.Warmup {
+		m.consult(&entry)
+	}
+	return entry
 }
 
 // Warnings holds what the records cannot show.

@@ -25,7 +25,7 @@ func (r Runner) Run(ctx context.Context, job runner.Job) (*summary.Summary, erro
 	if job.Replicas != 0 {
 		server.Replicas = job.Replicas
 	}
-	folder, err := Run(ctx, job.Plan, server)
+	folder, err := runWatched(ctx, job.Plan, server, job.Watcher)
 	if folder == nil {
 		return nil, err
 	}

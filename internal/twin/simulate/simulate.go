@@ -40,6 +40,10 @@ func LiveOnly() []string {
 // Run simulates a plan, and writes its records in the folder p.Out.
 // A run that was cut short returns both its partial folder and the cause.
 func Run(ctx context.Context, p plan.Plan, server Server) (*record.Folder, error) {
+	return runWatched(ctx, p, server, nil)
+}
+
+func runWatched(ctx context.Context, p plan.Plan, server Server, watcher schedule.Watcher) (*record.Folder, error) {
 	if err := cmp.Or(p.Validate(), server.validate()); err != nil {
 		return nil, err
 	}
@@ -69,11 +73,13 @@ func Run(ctx context.Context, p plan.Plan, server Server) (*record.Folder, error
 		return nil, err
 	}
 	w := newWorld(p, model, server, source, writer)
+	w.scheduler.Watch(watcher)
 	err = server.save(p.Out, model)
 	if err == nil {
 		err = w.run(ctx)
 	}
 	run.Complete = err == nil
+	run.Plan.Duration = w.scheduler.Duration
 	run.Warnings = slices.Concat(notes, w.scheduler.Warnings(), w.coverage.warnings(model.Fitted), unsimulated(server.Config))
 	if closeErr := writer.Close(run); closeErr != nil {
 		return nil, closeErr
