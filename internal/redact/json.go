@@ -1,7 +1,9 @@
 package redact
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -21,29 +23,61 @@ func splitJSON(text string) (masked string, secrets []string) {
 	if !json.Valid([]byte(text)) || decoder.Decode(&value) != nil {
 		return Mask, nil
 	}
-	value = maskValue("", value, &secrets)
-	if len(secrets) == 0 {
+	original, _ := json.Marshal(value) // what was decoded can be encoded
+	encoded, _ := json.Marshal(maskValue(value, false, &secrets))
+	if bytes.Equal(encoded, original) {
 		return text, nil
 	}
-	encoded, _ := json.Marshal(value) // what was decoded can be encoded
 	return string(encoded), secrets
 }
 
-func maskValue(name string, value any, secrets *[]string) any {
+// maskValue is told whether the value stands under a secret name.
+func maskValue(value any, isSecret bool, secrets *[]string) any {
 	switch value := value.(type) {
 	case string:
-		if isSecretName(name) {
+		if isSecret && value != "" {
 			*secrets = append(*secrets, value)
+			return Mask
+		}
+		masked, found := splitString(value)
+		*secrets = append(*secrets, found...)
+		return masked
+	case json.Number:
+		if isSecret && len(value) >= distinctLength { // a shorter one is likelier a token's id
+			*secrets = append(*secrets, value.String())
 			return Mask
 		}
 	case []any:
 		for i, item := range value {
-			value[i] = maskValue(name, item, secrets)
+			value[i] = maskValue(item, isSecret, secrets)
 		}
 	case map[string]any:
 		for key, item := range value {
-			value[key] = maskValue(key, item, secrets)
+			if !isSchema(item) {
+				value[key] = maskValue(item, isSecret || isSecretName(key), secrets)
+			}
 		}
 	}
 	return value
+}
+
+// splitString masks a string that gives a secret away by its form: a bearer token, a URL, or more JSON.
+func splitString(text string) (masked string, secrets []string) {
+	switch {
+	case strings.HasPrefix(text, "Bearer ") && strings.Count(text, " ") == 1:
+		return Mask, []string{text}
+	case strings.HasPrefix(text, "{") && json.Valid([]byte(text)):
+		return splitJSON(text)
+	case strings.Contains(text, "://") && !strings.ContainsAny(text, " \n"):
+		masked, parts := splitURL(text)
+		return masked, slices.DeleteFunc(parts, func(part string) bool { return !isDistinct(part) })
+	}
+	return text, nil
+}
+
+// isSchema spots the JSON Schema of a single value, such as that of a reply's field called "key".
+func isSchema(value any) bool {
+	object, _ := value.(map[string]any)
+	kind, _ := object["type"].(string)
+	return slices.Contains([]string{"string", "integer", "number", "boolean", "array"}, kind)
 }

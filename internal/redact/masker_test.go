@@ -11,6 +11,8 @@ func TestCommandLinesLoseTheirSecretsAndKeepTheirSettings(t *testing.T) {
 		"-hft a model":                       "-hft REDACTED model",
 		"--env=MY_TOKEN=a=b DB_PASSWD=c":     "--env=MY_TOKEN=REDACTED DB_PASSWD=REDACTED",
 		"--auth --sig a":                     "--auth --sig REDACTED",
+		`-c {"jwt":"a","eos_token":"</s>"}`:  `-c {"jwt":"REDACTED","eos_token":"</s>"}`,
+		`--x={"db":{"passphrase":"a\/b"}}`:   `REDACTED`,
 		"--tokenizer gpt2 --max-tokens=9":    "--tokenizer gpt2 --max-tokens=9",
 		"--from https://u:p@localhost/m?v=1": "--from https://REDACTED@localhost/m?v=REDACTED",
 	} {
@@ -34,4 +36,28 @@ func TestReceivedHeadersAreMaskedByEveryRule(t *testing.T) {
 			t.Errorf("%q became %q, want %q", value, got, want)
 		}
 	}
+}
+
+func TestScriptsLoseTheirSecrets(t *testing.T) {
+	for script, want := range map[string]string{
+		`A=1 serve --api-key abc --port 1`:          `A=1 serve --api-key REDACTED --port 1`,
+		`cd x&&serve --token 'a b c d e';echo done`: `cd x&&serve --token 'REDACTED';echo done`,
+		`sh -c "serve -c '{\"jwt\": \"abc\"}'"`:     `sh -c "serve -c '{\"jwt\": \"REDACTED\"}'"`,
+		`curl -H 'X-Auth: abc' localhost`:           `curl -H 'X-Auth: REDACTED' localhost`,
+		`serve --token abc"def"ghi`:                 `REDACTED`,
+		`serve --max-tokens 9 --eos-token '</s>'`:   `serve --max-tokens 9 --eos-token '</s>'`,
+	} {
+		if got := NewMasker(Secrets{}).Command([]string{"sh", "-c", script})[2]; got != want {
+			t.Errorf("%s became %s, want %s", script, got, want)
+		}
+	}
+}
+
+func FuzzCommand(f *testing.F) {
+	f.Add(`A="b c" d --key 'e'\ f {"jwt":"g"} http://u:p@h?k=v "`)
+	f.Fuzz(func(t *testing.T, arg string) {
+		if got := NewMasker(Secrets{}, []string{arg}).Command([]string{arg, "--token", "hunter2"}); strings.Contains(got[2], "hunter2") {
+			t.Errorf("the secret stands after %q", arg)
+		}
+	})
 }

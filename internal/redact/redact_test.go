@@ -2,6 +2,7 @@ package redact
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -23,6 +24,8 @@ func TestMasking(t *testing.T) {
 		{Header, "X-Inferpace: tps=5", "X-Inferpace: tps=5"},
 		{JSON, `{"max_tokens": 1, "b": "x"}`, `{"max_tokens": 1, "b": "x"}`},
 		{JSON, `{"a":[{"api_key":"k"}],"seed":9007199254740993}`, `{"a":[{"api_key":"REDACTED"}],"seed":9007199254740993}`},
+		{JSON, `{"eos_token": "</s>", "key": {"type": "string"}}`, `{"eos_token": "</s>", "key": {"type": "string"}}`},
+		{JSON, `{"auth":{"a":"k"},"jwt":"k","u":"http://me:k@h"}`, `{"auth":{"a":"REDACTED"},"jwt":"REDACTED","u":"http://REDACTED@h"}`},
 		{JSON, `{"api_key":"k"`, "REDACTED"},
 	} {
 		if got := c.mask(c.in); got != c.want {
@@ -64,6 +67,21 @@ func TestAFragmentIsMasked(t *testing.T) {
 	for _, raw := range []string{"http://h/m#hunter2", "http://h/m?a=b#hunter2", "http://h/m#a?hunter2"} {
 		if masked := URL(raw); strings.Contains(masked, "hunter2") {
 			t.Errorf("%s is shown as %s", raw, masked)
+		}
+	}
+}
+
+func TestAStreamHidesASecretInAnyPieces(t *testing.T) {
+	var s Secrets
+	s.Add("open sesame/é")
+	const text = `say open sesame/é, or open sesame\/\u00e9`
+	for size := 1; size < len(text); size++ {
+		stream, shown := s.Stream(), ""
+		for piece := range slices.Chunk([]rune(text), size) {
+			shown += stream.Next(string(piece))
+		}
+		if shown += stream.Rest(); shown != "say REDACTED, or REDACTED" {
+			t.Errorf("in pieces of %d: %s", size, shown)
 		}
 	}
 }

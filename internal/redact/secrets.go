@@ -1,9 +1,7 @@
 package redact
 
 import (
-	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"net/url"
 	"regexp"
 	"slices"
@@ -16,7 +14,7 @@ const distinctLength = 8
 // Secrets finds known secrets in text from elsewhere: a server may echo a key in an error.
 // Add them all first; the rest is then safe for concurrent use. The zero value holds none.
 type Secrets struct {
-	distinct []string // longest first, so that no secret leaves part of another behind
+	distinct []spelling // longest first, so that no secret leaves part of another behind
 	short    []*regexp.Regexp
 }
 
@@ -25,14 +23,17 @@ func (s *Secrets) Add(secret string) {
 	if secret == "" {
 		return
 	}
-	if len(secret) < distinctLength {
+	if !isDistinct(secret) {
 		s.short = append(s.short, regexp.MustCompile(`(^|\W)`+regexp.QuoteMeta(strings.ToValidUTF8(secret, ""))+`(\W|$)`))
 		return
 	}
-	quoted, _ := json.Marshal(secret) // a string can always be encoded
-	s.distinct = append(s.distinct, secret, url.QueryEscape(secret), string(quoted[1:len(quoted)-1]))
-	slices.SortFunc(s.distinct, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	s.distinct = slices.Compact(s.distinct)
+	for _, text := range append(encodingsOf(secret), secret) {
+		if !slices.ContainsFunc(s.distinct, func(known spelling) bool { return known.text == text }) {
+			// Clipping keeps a copy of s from seeing the change.
+			s.distinct = append(slices.Clip(s.distinct), newSpelling(text))
+		}
+	}
+	slices.SortStableFunc(s.distinct, func(a, b spelling) int { return len(b.text) - len(a.text) })
 }
 
 // AddURL notes what URL would mask.
@@ -53,14 +54,26 @@ func (s *Secrets) AddURL(raw string) {
 
 // AddHeader notes what Header would mask.
 func (s *Secrets) AddHeader(name, value string) {
+	add := s.addIfDistinct
 	switch {
+	case publicHeader.MatchString(name):
+		return
 	case isSecretName(name):
-		s.Add(value)
-		if _, credential, ok := strings.Cut(value, " "); ok { // as in "Bearer KEY"
-			s.Add(credential)
-		}
-	case !publicHeader.MatchString(name):
-		s.addIfDistinct(value)
+		add = s.Add
+	case !isSecretHeader(name):
+		add(value)
+		return
+	}
+	add(value)
+	_, credential, _ := strings.Cut(value, " ") // as in "Bearer KEY"
+	add(credential)
+	login, err := base64.StdEncoding.DecodeString(credential)
+	if _, password, ok := strings.Cut(string(login), ":"); ok && err == nil {
+		add(password)
+	}
+	for pair := range strings.SplitSeq(value, ";") { // as in a cookie
+		_, part, _ := strings.Cut(pair, "=")
+		s.addIfDistinct(part)
 	}
 }
 
@@ -69,15 +82,18 @@ func (s *Secrets) AddJSON(text string) {
 	_, parts := splitJSON(text)
 	for _, part := range parts {
 		s.Add(part)
+		s.addIfDistinct(strings.TrimPrefix(part, "Bearer "))
 	}
 }
 
 // addIfDistinct is for values that are only perhaps secret: masking each "1" or "true" would garble every message.
 func (s *Secrets) addIfDistinct(value string) {
-	if len(value) >= distinctLength {
+	if isDistinct(value) {
 		s.Add(value)
 	}
 }
+
+func isDistinct(value string) bool { return len(value) >= distinctLength }
 
 // Message masks every secret in a message. A short one is masked where it stands as a word.
 func (s *Secrets) Message(text string) string {
@@ -90,8 +106,12 @@ func (s *Secrets) Message(text string) string {
 
 // Prose masks the secrets in a model's text, except those so short that it may use them as words.
 func (s *Secrets) Prose(text string) string {
+	if len(s.distinct) == 0 {
+		return text
+	}
+	lower := strings.ToLower(text)
 	for _, secret := range s.distinct {
-		text = strings.ReplaceAll(text, secret, Mask)
+		text = secret.mask(text, lower)
 	}
 	return text
 }
