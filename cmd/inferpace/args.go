@@ -63,7 +63,7 @@ func (a *app) loadTwin(path string, serveArgs ...string) (config.Config, error) 
 		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
 	if err != nil {
-		return cfg, settings.Invalid("after --", "%w (see 'inferpace serve --help')", err)
+		return cfg, settings.Invalid("after --", "%s (see 'inferpace serve --help')", withoutSecrets(err, serveArgs))
 	}
 	liveOnly := func(f *pflag.Flag) bool { return f.Name == "dialect" || !inGroup(f, "Model", "Timing") }
 	if name := givenFlag(flags, liveOnly); name != "" {

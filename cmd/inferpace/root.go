@@ -39,6 +39,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		started = err == nil
+		a.noteRepeats(cmd, args)
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)
@@ -54,7 +55,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		if cmd == root && !root.Flags().Parsed() {
 			err = fmt.Errorf("%w%s", err, suggestCommand(root, args[0]))
 		}
-		a.complain(fmt.Sprintf("%s (see '%s --help')", err, cmd.CommandPath()))
+		a.complain(fmt.Sprintf("%s (see '%s --help')", withoutSecrets(err, args), cmd.CommandPath()))
 		return exitUsage
 	case invalid:
 		a.complain(err.Error())

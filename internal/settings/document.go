@@ -243,7 +243,7 @@ func (d *document) place(node *yaml.Node, key string) string {
 }
 
 func (d *document) invalid(node *yaml.Node, key, format string, args ...any) error {
-	return Invalid(d.place(node, key), format, args...)
+	return &InvalidError{Key: d.place(node, key), Err: fmt.Errorf(format, args...), InFile: d.path != ""}
 }
 
 // DecodePairs reads "tps=100, ttft=50ms" over the values that target holds. Spaces and semicolons separate pairs too.

@@ -11,6 +11,8 @@ type InvalidError struct {
 	// Key is the setting's path in a config file, such as "tps" or "models.1.batching.kv_blocks".
 	Key string
 	Err error
+	// InFile says that the fault lies in the contents of a config file, and not in a flag or a variable.
+	InFile bool
 }
 
 // Invalid blames the setting at key. The message should follow from the key: "must be above 0, not -1".
