@@ -13,7 +13,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"inferpace": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"inferpace": main, "echo-server": echoServer})
+}
 
 // TestScripts runs testdata/script. Beside testscript's own commands, a script has:
 //

@@ -70,7 +70,7 @@ func splitString(text string) (masked string, secrets []string) {
 		return splitJSON(text)
 	case strings.Contains(text, "://") && !strings.ContainsAny(text, " \n"):
 		masked, parts := splitURL(text)
-		return masked, slices.DeleteFunc(parts, func(part string) bool { return !isDistinct(part) })
+		return masked, distinctParts(parts)
 	}
 	return text, nil
 }

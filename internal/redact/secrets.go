@@ -18,38 +18,44 @@ type Secrets struct {
 	short    []*regexp.Regexp
 }
 
-// Add notes a credential, in each spelling that a server might echo.
+// Add notes a credential, in each spelling that a server might echo. A copy of s does not see the change.
 func (s *Secrets) Add(secret string) {
 	if secret == "" {
 		return
 	}
 	if !isDistinct(secret) {
-		s.short = append(s.short, regexp.MustCompile(`(^|\W)`+regexp.QuoteMeta(strings.ToValidUTF8(secret, ""))+`(\W|$)`))
+		s.short = append(slices.Clip(s.short), regexp.MustCompile(`(^|\W)`+regexp.QuoteMeta(strings.ToValidUTF8(secret, ""))+`(\W|$)`))
 		return
 	}
 	for _, text := range append(encodingsOf(secret), secret) {
 		if !slices.ContainsFunc(s.distinct, func(known spelling) bool { return known.text == text }) {
-			// Clipping keeps a copy of s from seeing the change.
-			s.distinct = append(slices.Clip(s.distinct), newSpelling(text))
+			at, _ := slices.BinarySearchFunc(s.distinct, text, func(known spelling, text string) int { return len(text) - len(known.text) })
+			s.distinct = slices.Insert(slices.Clip(s.distinct), at, newSpelling(text))
 		}
 	}
-	slices.SortStableFunc(s.distinct, func(a, b spelling) int { return len(b.text) - len(a.text) })
 }
 
 // AddURL notes what URL would mask.
 func (s *Secrets) AddURL(raw string) {
 	_, parts := splitURL(raw)
-	for _, part := range parts {
-		s.addIfDistinct(part)
-		if plain, err := url.QueryUnescape(part); err == nil {
-			s.addIfDistinct(plain)
-		}
+	for _, part := range distinctParts(parts) {
+		s.Add(part)
 	}
 	if parsed, err := url.Parse(raw); err == nil && parsed.User != nil {
 		password, _ := parsed.User.Password()
 		s.Add(password)
 		s.Add(base64.StdEncoding.EncodeToString([]byte(parsed.User.Username() + ":" + password)))
 	}
+}
+
+// distinctParts returns the parts of a URL that are long enough to be secrets, as they stand and unescaped.
+func distinctParts(parts []string) []string {
+	var all []string
+	for _, part := range parts {
+		plain, _ := url.QueryUnescape(part) // empty on an error
+		all = append(all, part, plain)
+	}
+	return slices.DeleteFunc(all, func(part string) bool { return !isDistinct(part) })
 }
 
 // AddHeader notes what Header would mask.

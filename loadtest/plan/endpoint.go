@@ -40,6 +40,9 @@ type Endpoint struct {
 
 	MaxEventBytes    int   `yaml:"max_event_bytes" env:"MAX_EVENT_BYTES" help:"largest event, or whole reply, to read"`
 	MaxResponseBytes int64 `yaml:"max_response_bytes" env:"MAX_RESPONSE_BYTES" help:"most bytes to read of one stream"`
+
+	// OtherSecrets are never sent, and are masked where the server repeats them. Those of a started backend are added.
+	OtherSecrets []string `yaml:"-" json:"-"`
 }
 
 func defaultEndpoint() Endpoint {
@@ -59,6 +62,7 @@ func (e Endpoint) Redacted() Endpoint {
 	e.Headers = mapped(e.Headers, redact.Header)
 	e.TimingsURL, e.Proxy = redact.URL(e.TimingsURL), redact.URL(e.Proxy)
 	e.ExtraBody = redact.JSON(e.ExtraBody)
+	e.OtherSecrets = nil
 	return e
 }
 

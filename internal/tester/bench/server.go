@@ -104,5 +104,6 @@ func (s *Server) Aim(p plan.Plan) plan.Plan {
 	p.API = s.API
 	p.Model = s.Model
 	p.APIKey = cmp.Or(p.APIKey, s.APIKey)
+	p.OtherSecrets = slices.Concat(p.OtherSecrets, s.Secrets)
 	return p
 }

@@ -87,6 +87,9 @@ func (c *Client) DialWith(dial core.DialFunc) { c.caller.DialWith(dial) }
 // URL is the server's base URL, without secrets.
 func (c *Client) URL() string { return core.Shown(c.caller.Base) }
 
+// Secrets are those that must be masked in a model's output before it is written out.
+func (c *Client) Secrets() *redact.Secrets { return new(c.caller.Secrets()) }
+
 // API is the name of the API that the client speaks.
 func (c *Client) API() string { return c.api.Name }
 

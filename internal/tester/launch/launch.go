@@ -56,6 +56,8 @@ type Server struct {
 	Model string
 	// APIKey is the key that the user told a built-in server to ask for.
 	APIKey string
+	// Secrets are those of the server's own arguments and variables, which it may repeat in a reply.
+	Secrets []string
 	// MetricsURL is set where metrics are not at URL.
 	MetricsURL string
 	Info       record.Backend
@@ -78,13 +80,14 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 	if err != nil {
 		return nil, masker.Err(cmp.Or(ctx.Err(), err)) // An interruption is the likelier cause.
 	}
-	masker = redact.NewMasker(opts.Secrets, opts.Args, plan.Command, plan.StopCommand, environment(plan.Env, nil))
+	given := [][]string{opts.Args, plan.Command, plan.StopCommand, environment(plan.Env, nil)}
+	masker = redact.NewMasker(opts.Secrets, given...)
 	if err := checkPortsFree(ctx, plan); err != nil {
 		return nil, masker.Err(err)
 	}
 
 	server := &Server{
-		URL: plan.URL, API: plan.API, Model: plan.Model, MetricsURL: plan.MetricsURL,
+		URL: plan.URL, API: plan.API, Model: plan.Model, MetricsURL: plan.MetricsURL, Secrets: redact.InArguments(given...),
 		Info: record.Backend{Name: name, Command: masker.Command(plan.Command), Version: plan.Version},
 		log:  newServerLog(opts.Log, masker),
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/inferpace/inferpace/internal/redact"
 	"github.com/inferpace/inferpace/internal/text/printable"
 )
 
@@ -16,14 +17,19 @@ type liveText struct {
 	out  io.Writer
 	wake chan struct{}
 	done chan error
+	// maskers has one for each reply, which only the goroutine that prints uses.
+	maskers []*redact.Stream
 
 	mu sync.Mutex
 	// unprinted holds each reply's text.
 	unprinted []strings.Builder
 }
 
-func newLiveText(out io.Writer, replies int) *liveText {
+func newLiveText(out io.Writer, replies int, secrets *redact.Secrets) *liveText {
 	l := &liveText{out: out, wake: make(chan struct{}, 1), done: make(chan error, 1), unprinted: make([]strings.Builder, replies)}
+	for range replies {
+		l.maskers = append(l.maskers, secrets.Stream())
+	}
 	go l.print()
 	return l
 }
@@ -47,8 +53,7 @@ func (l *liveText) finish() error {
 func (l *liveText) print() {
 	var err error
 	current, atLineStart := -1, true
-	show := func(reply int) {
-		text := l.take(reply)
+	show := func(reply int, text string) {
 		if text == "" {
 			return
 		}
@@ -64,10 +69,11 @@ func (l *liveText) print() {
 		atLineStart = strings.HasSuffix(text, "\n")
 	}
 	for range l.wake {
-		show(0)
+		show(0, l.maskers[0].Next(l.take(0)))
 	}
-	for reply := range l.unprinted {
-		show(reply)
+	for reply, masker := range l.maskers {
+		show(reply, masker.Next(l.take(reply)))
+		show(reply, masker.Rest())
 	}
 	if !atLineStart {
 		fmt.Fprintln(l.out)

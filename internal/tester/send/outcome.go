@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strings"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/redact"
 	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/tester/profile"
 	"github.com/inferpace/inferpace/internal/tester/scrape"
@@ -39,6 +41,26 @@ type row struct {
 type overhead struct {
 	TTFTMS *float64 `json:"ttft_ms,omitempty"`
 	E2EMS  *float64 `json:"e2e_ms,omitempty"`
+}
+
+// masked takes the secrets out of a model's output. Tokens that spell one between them all lose their text.
+func masked(result client.Result, secrets *redact.Secrets) client.Result {
+	for i, text := range result.Texts {
+		result.Texts[i] = secrets.Prose(text)
+	}
+	for _, tokens := range result.Logprobs {
+		var text strings.Builder
+		for _, token := range tokens {
+			text.WriteString(token.Token)
+		}
+		if secrets.Prose(text.String()) == text.String() {
+			continue
+		}
+		for i := range tokens {
+			tokens[i].Token = redact.Mask
+		}
+	}
+	return result
 }
 
 func newRow(result client.Result) row {

@@ -93,7 +93,7 @@ func (j *Job) Run(ctx context.Context, server Server, out, notes io.Writer) erro
 	}
 	var live *liveText
 	if j.options.OutputFormat == "text" {
-		live = newLiveText(out, len(j.prompts))
+		live = newLiveText(out, len(j.prompts), c.Secrets())
 	}
 	outcome, err := connected.measure(ctx, server.Profiler, live)
 	var liveErr, printErr error
@@ -165,7 +165,7 @@ func (j *connectedJob) measure(ctx context.Context, profiler *profile.Profiler, 
 	o := &outcome{Format: record.Format, API: j.client.API(), Model: j.model, URL: j.client.URL(), Requests: make([]row, len(calls))}
 	var sending sync.WaitGroup
 	for i, call := range calls {
-		sending.Go(func() { o.Requests[i] = newRow(call.Do(ctx)) })
+		sending.Go(func() { o.Requests[i] = newRow(masked(call.Do(ctx), j.client.Secrets())) })
 	}
 	sending.Wait()
 	o.Trace, err = session.Stop(ctx)

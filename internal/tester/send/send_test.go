@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/inferpace/inferpace/internal/redact"
 	"github.com/inferpace/inferpace/internal/tester/profile"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
@@ -67,7 +68,7 @@ func TestPromptFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestAStalledTerminalHoldsUpNoStream(t *testing.T) {
 	terminal, out := io.Pipe()
-	live := newLiveText(out, 2)
+	live := newLiveText(out, 2, &redact.Secrets{})
 	for range 100 {
 		live.add(1, "b")
 		live.add(0, "a")

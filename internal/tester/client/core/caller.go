@@ -61,6 +61,12 @@ func NewCaller(e plan.Endpoint, rawURL string, tok *tokenizer.Tokenizer) (*Calle
 		return nil, err
 	}
 	c.secrets.AddJSON(e.ExtraBody)
+	for _, secret := range e.OtherSecrets {
+		c.secrets.Add(secret)
+	}
+	for _, address := range e.MetricsURLs {
+		c.secrets.AddURL(address)
+	}
 	if err := c.setTransports(); err != nil {
 		return nil, err
 	}
@@ -99,8 +105,6 @@ func (c *Caller) setHeader() error {
 func (c *Caller) WithKey(key string) (*Caller, error) {
 	other := *c
 	other.Endpoint.APIKey = key
-	other.secrets = redact.Secrets{}
-	other.secrets.AddURL(c.Base.String())
 	if err := other.setHeader(); err != nil {
 		return nil, err
 	}

@@ -106,7 +106,7 @@ func (x *Exchange) Output(index int, kind OutputKind, text string) {
 	}
 	c.add(kind, text)
 	if n := x.Request.PerPrompt(); x.Request.OnText != nil && index%n == 0 {
-		x.Request.OnText(index/n, x.caller.secrets.Prose(text))
+		x.Request.OnText(index/n, text)
 	}
 }
 
@@ -273,7 +273,7 @@ func (x *Exchange) result() Result {
 	result.ToolCalls = x.wholeToolCalls()
 	for i := range result.Texts {
 		first := &x.choices[i*x.Request.PerPrompt()]
-		result.Texts[i] = x.caller.secrets.Prose(first.answer())
+		result.Texts[i] = first.answer()
 		if x.Request.Sampling.Logprobs {
 			result.Logprobs = append(result.Logprobs, first.logprobs)
 		}

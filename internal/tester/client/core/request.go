@@ -62,7 +62,8 @@ type Result struct {
 	// Start is the instant that the exchange's times count from.
 	Start time.Time
 	record.Exchange
-	// Texts holds each prompt's answer, without reasoning or tool calls.
+	// Texts holds each prompt's answer, without reasoning or tool calls. Like all of a model's output it is as it came,
+	// since a later turn sends it back. Whoever writes it out masks the client's Secrets in it.
 	Texts []string
 	// ToolCalls are those that the reply made, on an API that has them.
 	ToolCalls []prompt.ToolCall

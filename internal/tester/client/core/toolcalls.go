@@ -41,8 +41,7 @@ func (x *Exchange) ToolCallPiece(position int, piece prompt.ToolCall) {
 func (x *Exchange) wholeToolCalls() []prompt.ToolCall {
 	var calls []prompt.ToolCall
 	for _, call := range x.toolCalls.calls {
-		arguments := x.caller.secrets.Prose(string(call.arguments))
-		calls = append(calls, prompt.ToolCall{ID: call.id, Name: call.name, Arguments: arguments})
+		calls = append(calls, prompt.ToolCall{ID: call.id, Name: call.name, Arguments: string(call.arguments)})
 	}
 	return calls
 }
