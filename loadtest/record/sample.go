@@ -13,13 +13,19 @@ type TesterReading struct {
 	// CPU is the share of its usable cores that the tester took, from 0 to 1.
 	CPU *float64 `json:"cpu,omitempty"`
 	// LagMS is how late the tester's timers typically fired.
-	LagMS           float64 `json:"lag_ms"`
+	LagMS float64 `json:"lag_ms"`
+	// StallMS is the longest that the tester did not run, which began StallAgoMS before the reading.
+	StallMS         float64 `json:"stall_ms,omitempty"`
+	StallAgoMS      float64 `json:"stall_ago_ms,omitempty"`
 	InFlight        int     `json:"in_flight"`
 	Descriptors     int     `json:"descriptors,omitempty"`
 	DescriptorLimit int     `json:"descriptor_limit,omitempty"`
 	Ports           int     `json:"ports,omitempty"`
 	PortLimit       int     `json:"port_limit,omitempty"`
 }
+
+// Paused says that the longest stall was over 50 ms. Any busy machine has shorter ones.
+func (r *TesterReading) Paused() bool { return r.StallMS > 50 }
 
 // ServerReading is one scrape of a server's metrics, under names that are the same for every server.
 // Totals are cumulative, so a run's figure is the last reading less the first.

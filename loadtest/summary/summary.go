@@ -33,7 +33,7 @@ type Summary struct {
 	Goodput     *Goodput   `json:"goodput"`
 	// Baseline covers the requests to the direct URL, which enter no other figure.
 	Baseline *Baseline `json:"baseline,omitempty"`
-	// URLs and Stages are set where a run had more than one.
+	// URLs is set where a run had more than one, and Stages where its plan had any.
 	URLs     []Part   `json:"urls,omitempty"`
 	Stages   []Part   `json:"stages,omitempty"`
 	Images   *Repeats `json:"images,omitempty"`

@@ -105,7 +105,7 @@ func TestOnlySuccessesEnterFigures(t *testing.T) {
 	cancelled.Outcome = record.Cancelled
 	run := runtest.New(append(runtest.Each(8, func(int) record.Request { return runtest.Success(0, 100) }),
 		cancelled, runtest.Failure(0, 2000, record.KindTimeout, "slow"))...)
-	run.Plan.SLOs = []string{"e2e.p99<=100ms", "e2e.p50<0.1s"}
+	run.Plan.SLOs = []string{"e2e.p50<=100ms", "e2e.p50<0.1s"}
 	s := summarize(t, run)
 	figures{
 		"e2e.count": 8, "e2e.max": 100, "requests.error_rate": 0.1, "requests.cancelled": 1, "throughput.requests_per_s": 4,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/inferpace/inferpace/internal/results/verdict"
 	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
@@ -23,22 +24,8 @@ func (a *Analysis) judge() error {
 	if err != nil {
 		return err
 	}
-	s := a.Summary
-	s.Goodput = a.goodput(limits)
-	s.Verdict = summary.Passed
-	if s.Partial {
-		s.Verdict = summary.Inconclusive
-	}
-	for _, g := range a.gates {
-		judged := g.Judge(s)
-		judged.Verdict = summary.Passed
-		if !judged.Passed {
-			judged.Verdict = summary.Failed
-			s.Verdict = summary.Failed
-		}
-		s.Gates = append(s.Gates, judged)
-	}
-	s.Passed = s.Verdict == summary.Passed
+	a.Summary.Goodput = a.goodput(limits)
+	verdict.Judge(a.evidence(), a.gates)
 	return nil
 }
 
@@ -62,6 +49,10 @@ func (a *Analysis) goodput(limits []gate.Limit) *summary.Goodput {
 	s := a.Summary
 	judged := s.Requests.Succeeded + s.Requests.Failed
 	if len(limits) == 0 || judged == 0 || *s.DurationS <= 0 {
+		return nil
+	}
+	// Where a limit applied to no reply, all of them meeting it would be a share of nothing.
+	if a.unmeasuredLimit(limits) != "" {
 		return nil
 	}
 	g := &summary.Goodput{}
@@ -89,4 +80,24 @@ func (a *Analysis) goodput(limits []gate.Limit) *summary.Goodput {
 	g.RequestsPerS = *ratio(g.Requests, *s.DurationS)
 	g.OutputTokensPerS = *ratio(tokens, *s.DurationS)
 	return g
+}
+
+// unmeasuredLimit returns a limit on something that no success has, or "" if there is none.
+func (a *Analysis) unmeasuredLimit(limits []gate.Limit) string {
+	for _, limit := range limits {
+		if a.Summary.Requests.Succeeded > 0 && a.Distribution(limit.Metric).Count() == 0 {
+			return limit.String()
+		}
+	}
+	return ""
+}
+
+func (a *Analysis) goodputUnmeasured() []summary.Message {
+	limits, _ := a.goodputLimits() // judge has checked them
+	limit := a.unmeasuredLimit(limits)
+	if limit == "" {
+		return nil
+	}
+	return []summary.Message{message("goodput_unmeasured",
+		"Goodput was not measured, since no reply has the figure in %s. TPOT needs a stream of at least two events.", limit)}
 }

@@ -29,7 +29,8 @@ func (a *Analysis) notes() []summary.Message {
 		notes = append(notes, message("one_shard",
 			"This is shard %d/%d alone. For the whole load, name every shard's folder in inferpace report.", shard.Index, shard.Count))
 	}
-	return notes
+	notes = append(notes, a.warmupOverlap()...)
+	return append(notes, a.goodputUnmeasured()...)
 }
 
 // timingsAdvice names the switch of the server at hand, where its name, its metrics or its API give it away.

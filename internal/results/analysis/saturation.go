@@ -22,13 +22,51 @@ func (a *Analysis) clientSaturated() []summary.Message {
 		load.add(source.testerReadings())
 	}
 	limits := a.exhausted(load)
+	blame := "The tester was the bottleneck, so do not blame these figures on the server."
 	if limit := a.starved(load); limit != "" {
+		if len(limits) == 0 {
+			blame = a.testersPart(load)
+		}
 		limits = append(limits, limit+": lower the load, give the tester cores of its own, or split the plan with --shard")
 	}
 	if len(limits) == 0 {
 		return nil
 	}
-	return warn("client_saturated", "The tester was the bottleneck, so do not blame these figures on the server. It %s.", strings.Join(limits, ". It "))
+	return warn("client_saturated", "%s It %s.", blame, strings.Join(limits, ". It "))
+}
+
+// testersPart says how much of the median TTFT a tester that is short of CPU can be responsible for.
+func (a *Analysis) testersPart(load testerLoad) string {
+	s := a.Summary
+	ttft := s.Client.TTFTMS
+	if ttft == nil {
+		return "The tester was at its limit."
+	}
+	// A request waits for the tester twice: to be written, and to be read.
+	addedMS := 2 * max(load.lagMS, lagMS, a.ownSendLag().Quantile(0.5))
+	bound := "about"
+	if overhead := s.Overhead.TTFTMS; overhead != nil {
+		// What the server measured of itself is not the tester's.
+		addedMS = max(0, overhead.P50)
+		bound = "at most"
+	}
+	addedMS = min(addedMS, ttft.P50)
+	conclusion := "so the rest is not its doing"
+	if addedMS >= ttft.P50/2 {
+		conclusion = "so do not blame these figures on the server"
+	}
+	return fmt.Sprintf("The tester can have added %s %.1f ms to the median TTFT of %.1f ms, %s.", bound, addedMS, ttft.P50, conclusion)
+}
+
+// ownSendLag is how late requests were sent, apart from any wait under the cap and from the tester's pauses, which are named by themselves.
+func (a *Analysis) ownSendLag() Distribution {
+	pauses := a.pauses()
+	lags := a.measured.emptyList()
+	for r := range a.Requests() {
+		lag := r.sendLag - r.slotWait
+		lags = append(lags, lag-pauses.AddedMS(r.StartMS-lag, r.StartMS))
+	}
+	return Exact(lags)
 }
 
 // testerLoad is the worst that any one tester went through. Zero means within bounds.
@@ -43,7 +81,10 @@ func (l *testerLoad) add(readings []*record.TesterReading) {
 		if r.CPU != nil {
 			cpu = append(cpu, *r.CPU)
 		}
-		lag = append(lag, r.LagMS)
+		// A reading that one pause fills says nothing of the usual lag.
+		if !r.Paused() || r.LagMS < r.StallMS/2 {
+			lag = append(lag, r.LagMS)
+		}
 		l.descriptors.raise(r.Descriptors, r.DescriptorLimit)
 		l.ports.raise(r.Ports, r.PortLimit)
 	}
@@ -92,11 +133,7 @@ func (a *Analysis) exhausted(load testerLoad) []string {
 
 // starved gives the evidence that the tester was short of CPU, or "" if there is none.
 func (a *Analysis) starved(load testerLoad) string {
-	lags := a.measured.emptyList()
-	for r := range a.Requests() {
-		lags = append(lags, r.sendLag-r.slotWait)
-	}
-	sendLag := Exact(lags)
+	sendLag := a.ownSendLag()
 	switch {
 	case load.cpu > 0:
 		return fmt.Sprintf("used %.0f%% of its CPU", 100*load.cpu)

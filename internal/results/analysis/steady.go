@@ -1,17 +1,34 @@
 package analysis
 
 import (
+	"fmt"
+	"iter"
 	"math"
 
+	"github.com/inferpace/inferpace/internal/results/verdict"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
-// onPlateau says whether a request started on the plateau, which must exist.
-func (a *Analysis) onPlateau(r *Request) bool {
-	fromMS, toMS := a.plateauOf(r)
-	// The plateau ends when the last request was due, and a real one starts a moment later.
-	dueMS := r.StartMS - r.sendLag + r.slotWait
-	return r.StartMS >= fromMS-roundingMS && dueMS <= toMS+roundingMS
+const (
+	// The opening burst dominates a figure that is burstFactor times its steady value, and at least burstMS more.
+	burstFactor, burstMS = 1.5, 50
+	// The warm-up dilutes the throughput when it overlaps this share of the measured requests.
+	dilutedShare = 0.05
+)
+
+// steadyRequests yields those that started on the plateau, which must exist.
+func (a *Analysis) steadyRequests() iter.Seq[*Request] {
+	return func(yield func(*Request) bool) {
+		for r := range a.Requests() {
+			fromMS, toMS := a.plateauOf(r)
+			// The plateau ends when the last request was free to start, which it did a moment later.
+			freeMS := r.StartMS - r.sendLag + r.slotWait
+			inside := r.StartMS >= fromMS-roundingMS && freeMS <= toMS+roundingMS
+			if inside && !yield(r) {
+				return
+			}
+		}
+	}
 }
 
 // steady has no ITL, since the gaps between tokens are pooled as they are read.
@@ -21,15 +38,61 @@ func (a *Analysis) steady() *summary.Client {
 	}
 	of := func(name string) *summary.Figure {
 		metric := MetricNamed("client." + name)
-		return a.measured.distribution(func(r *Request) float64 {
-			if !a.onPlateau(r) {
-				return math.NaN()
+		values := a.measured.emptyList()
+		for r := range a.steadyRequests() {
+			if value := metric(r); r.Succeeded && !math.IsNaN(value) {
+				values = append(values, value)
 			}
-			return metric(r)
-		}).Figure()
+		}
+		return Exact(values).Figure()
 	}
 	return &summary.Client{
 		TTFTMS: of("ttft"), TPOTMS: of("tpot"), E2EMS: of("e2e"), TokensPerS: of("tokens_per_s"),
 		E2EFromScheduleMS: of("e2e_from_schedule"), SendLagMS: of("send_lag"), ConnectMS: of("connect"), FirstContentMS: of("first_content"),
 	}
+}
+
+// openingBurst speaks up where clients that started together made a gate fail, or made the tail of TTFT.
+func (a *Analysis) openingBurst() []summary.Message {
+	s := a.Summary
+	if s.Run.OpenLoop || s.Steady == nil || s.Steady.TTFTMS == nil {
+		return nil
+	}
+	burst := func(name string, whole, steady float64) []summary.Message {
+		return warn("opening_burst",
+			"The clients started together, and that burst sets %s: %.0f ms, against %.0f ms for the requests that started on the plateau. "+
+				"For sustained load, read or gate on the steady figures, such as steady.ttft.p99, or add --ramp.", name, whole, steady)
+	}
+	for _, g := range a.gates {
+		whole := g.Figure.Of(s)
+		steady := verdict.SteadyValue(s, g)
+		if whole != nil && steady != nil && !g.Holds(*whole) && g.Holds(*steady) {
+			return burst(g.Figure.Name, *whole, *steady)
+		}
+	}
+	whole := s.Client.TTFTMS.P99
+	steady := s.Steady.TTFTMS.P99
+	if whole >= burstFactor*steady && whole >= steady+burstMS {
+		return burst("TTFT p99", whole, steady)
+	}
+	return nil
+}
+
+// warmupOverlap explains a throughput that is low because the first measured requests shared the server with the warm-up.
+func (a *Analysis) warmupOverlap() []summary.Message {
+	s := a.Summary
+	warmups := a.Plan.Warmup * max(1, len(a.Plan.URLs))
+	// The first warm-up request is waited for, and a load in waves waits for them all.
+	overlaps := a.Plan.Warmup > 1 && a.Plan.Concurrency > 1 && a.Plan.Batch == 0 && !s.Run.OpenLoop
+	atMost := min(warmups, a.Plan.Concurrency) - 1
+	if !overlaps || s.Throughput.RequestsPerS == nil || float64(atMost) < dilutedShare*float64(s.Requests.Sent) {
+		return nil
+	}
+	advice := "Raise --requests or --duration to make that share smaller."
+	if s.Plateau != nil {
+		advice = fmt.Sprintf("The plateau's %.2f requests/s leaves that time out.", *s.Plateau.RequestsPerS)
+	}
+	return []summary.Message{message("warmup_overlap",
+		"Up to %d warm-up requests were still in flight when measuring began. Their time counts in the throughput, and their work does not. %s",
+		atMost, advice)}
 }

@@ -30,8 +30,8 @@ func (a *Analysis) warnings() []summary.Message {
 	saturated := a.clientSaturated()
 	late := a.serverLate()
 	warnings := slices.Concat(
-		a.mergeWarnings(), a.baselineFailed(), a.overloaded(), saturated, a.capped(), late, a.serverTimeInOverhead(),
-		a.replies.warnings(len(saturated)+len(late) > 0), a.notCancelled(), a.promptDrift(), a.fewSamples(),
+		a.mergeWarnings(), a.baselineFailed(), a.overloaded(), a.openingBurst(), a.clientPaused(), saturated, a.capped(), late, a.serverTimeInOverhead(),
+		a.replyWarnings(len(saturated)+len(late) > 0), a.notCancelled(), a.promptDrift(), a.fewSamples(),
 	)
 	for _, source := range a.sources {
 		for _, w := range source.Run.Warnings {

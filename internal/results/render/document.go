@@ -29,24 +29,35 @@ const (
 	Quiet Tone = "quiet"
 )
 
-// Verdict is the answer in a word, with its reason.
+// Verdict is the answer in a word, with its reason and, where there is one, what to do next.
 type Verdict struct {
-	Tone         Tone
-	Word, Reason string
+	Tone                 Tone
+	Word, Reason, Remedy string
 }
 
 // Check is one condition behind the verdict.
 type Check struct {
-	Passed           bool
+	Passed bool
+	// Undecided marks a check that has not passed, and has not certainly failed.
+	Undecided        bool
 	Condition, Found string
 }
 
 // Tone is that of the check's outcome.
 func (c Check) Tone() Tone {
-	if c.Passed {
+	switch {
+	case c.Passed:
 		return Good
+	case c.Undecided:
+		return Doubt
+	default:
+		return Bad
 	}
-	return Bad
+}
+
+// Word is the check's outcome.
+func (c Check) Word() string {
+	return map[Tone]string{Good: "pass", Doubt: "unsure", Bad: "fail"}[c.Tone()]
 }
 
 // Headline is a figure in large type.

@@ -27,6 +27,8 @@ type junitCase struct {
 
 type junitFailure struct {
 	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr"`
+	Text    string `xml:",chardata"`
 }
 
 // JUnit writes a test case for each check, and the terminal's screen as the suite's output.
@@ -39,7 +41,15 @@ func (d *Document) JUnit(w io.Writer) error {
 	for _, check := range d.Checks {
 		test := junitCase{Name: check.Condition, Class: "inferpace", Output: check.Found}
 		if !check.Passed {
-			test.Failure = &junitFailure{Message: check.Condition + ": " + check.Found}
+			test.Failure = &junitFailure{
+				Message: check.Condition + ": " + check.Found,
+				Type:    "failed",
+				Text:    strings.TrimSpace(d.Verdict.Word + ": " + d.Verdict.Reason + " " + d.Verdict.Remedy),
+			}
+			// CI services count a skipped case as a success, so what is undecided is a failure too.
+			if check.Undecided {
+				test.Failure.Type = "inconclusive"
+			}
 			suite.Failures++
 		}
 		suite.Cases = append(suite.Cases, test)

@@ -17,6 +17,7 @@ func (d *Document) Markdown(w io.Writer) error {
 	m := &markdown{plain: regexp.MustCompile(`^[\pL\pN ,.;%/()'+–…·-]*$`)}
 	m.block("### %s %s: %s", emoji(d.Verdict.Tone), d.Verdict.Word, m.escape(d.Title))
 	m.block("%s", m.escape(d.Verdict.Reason))
+	m.block("%s", m.escape(d.Verdict.Remedy))
 	m.block("%s", m.join(d.Context))
 	var items []string
 	for _, check := range d.Checks {

@@ -37,10 +37,14 @@ func (d *Document) Terminal(w io.Writer) error {
 	s.messages("Warning", Doubt, d.Warnings)
 	s.line("")
 	for _, check := range d.Checks {
-		word := map[Tone]string{Good: "pass", Bad: "FAIL"}[check.Tone()]
-		s.flow(s.label(word, check.Tone()), labelWidth, []string{check.Condition, check.Found}, separator, "")
+		word := check.Word()
+		if !check.Passed {
+			word = strings.ToUpper(word)
+		}
+		s.flow(s.label(word, check.Tone()), labelWidth, strings.Fields(check.Condition+separator+check.Found), " ", "")
 	}
 	s.flow(s.label(strings.ToUpper(d.Verdict.Word), d.Verdict.Tone), labelWidth, strings.Fields(d.Verdict.Reason), " ", "")
+	s.flow(s.label("Remedy", strong), labelWidth, strings.Fields(d.Verdict.Remedy), " ", "")
 	_, err := io.WriteString(w, s.text.String())
 	return err
 }

@@ -20,10 +20,14 @@ func breakdowns(s *summary.Summary, most limits) []render.Section {
 	if b := s.Baseline; b != nil {
 		sides = []summary.Part{{Name: "stack", Results: s.Results}, {Name: "direct", Results: b.Results}}
 	}
+	stages := s.Stages
+	if len(stages) == 1 {
+		stages = nil // it would repeat the whole
+	}
 	return []render.Section{
 		partsSection("Through the stack, and direct", "", sides),
 		urlsSection(s, most.urls),
-		partsSection("By stage", "", s.Stages),
+		partsSection("By stage", "", stages),
 		failuresSection(s, most.failures),
 	}
 }

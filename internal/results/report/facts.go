@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -37,6 +38,7 @@ func factsSection(s *summary.Summary) render.Section {
 		{Label: "Requests", Phrases: requestFacts(s)},
 		{Label: "Throughput", Phrases: throughputFacts(s.Throughput)},
 		{Label: "Plateau", Phrases: plateauFacts(s.Plateau)},
+		{Label: "Steady", Phrases: steadyFacts(s)},
 		{Label: "Goodput", Phrases: goodputFacts(s.Goodput)},
 		{Label: "Load", Phrases: loadFacts(s)},
 		{Label: "Tokens", Phrases: tokenFacts(s)},
@@ -73,6 +75,23 @@ func plateauFacts(plateau *summary.Plateau) phrases {
 	}
 	p := throughputFacts(plateau.Throughput)
 	p.add("over %s s, without ramp and drain", render.Rough, &plateau.DurationS)
+	return p
+}
+
+// steadyFacts gives the latency on the plateau, where that is not what the main table shows already.
+func steadyFacts(s *summary.Summary) (p phrases) {
+	if s.Steady == nil || s.Steady.E2EMS == nil || s.Overload != nil {
+		return nil
+	}
+	differs := func(steady, whole *summary.Figure) bool {
+		apart := func(a, b float64) bool { return math.Abs(a-b) > max(10, b/10) }
+		return steady != nil && (apart(steady.P50, whole.P50) || apart(steady.P99, whole.P99))
+	}
+	if differs(s.Steady.TTFTMS, s.Client.TTFTMS) || differs(s.Steady.E2EMS, s.Client.E2EMS) {
+		p.spread("TTFT", s.Steady.TTFTMS)
+		p.spread("e2e", s.Steady.E2EMS)
+		p.count("%s requests", s.Steady.E2EMS.Count)
+	}
 	return p
 }
 

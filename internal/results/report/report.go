@@ -33,7 +33,7 @@ func Save(dir string, a *analysis.Analysis) error {
 			errs = append(errs, render.Save(dir, "summary.md", runDocument(s).Markdown))
 		case "junit":
 			d := runDocument(s)
-			d.Checks = checks(s)
+			d.Checks = testCases(s)
 			errs = append(errs, render.Save(dir, "junit.xml", d.JUnit))
 		case "vllm":
 			errs = append(errs, render.Save(dir, "vllm.json", func(w io.Writer) error { return writeVLLM(w, a) }))

@@ -95,38 +95,16 @@ func target(s *summary.Summary) []string {
 	return []string{where, run.API}
 }
 
+// verdict repeats the summary's words. A pass is not green where it says little.
 func verdict(s *summary.Summary) render.Verdict {
-	failed := 0
-	for _, g := range s.Gates {
-		if !g.Passed {
-			failed++
-		}
-	}
-	v := render.Verdict{Tone: render.Good, Word: "Passed"}
+	v := render.Verdict{Tone: render.Good, Word: "Passed", Reason: s.Reason, Remedy: s.Remedy}
 	switch {
-	case s.Requests.Sent == 0:
-		v.Reason = "No request was recorded."
-	case s.Requests.Failed > 0:
-		v.Reason = fmt.Sprintf("%s of %s requests failed.", render.Count(s.Requests.Failed), render.Count(s.Requests.Sent))
-	case s.Baseline != nil && s.Baseline.Requests.Failed > 0:
-		v.Reason = "No request through the stack failed, but " + render.Count(s.Baseline.Requests.Failed) + " to the direct URL did."
-	default:
-		v.Reason = "No request failed."
-	}
-	switch {
+	case s.Verdict == summary.Inconclusive:
+		v.Tone, v.Word = render.Doubt, "Inconclusive"
 	case !s.Passed:
 		v.Tone, v.Word = render.Bad, "Failed"
-		if len(s.Gates) > 1 {
-			v.Reason = fmt.Sprintf("%d of %d gates failed. %s", failed, len(s.Gates), v.Reason)
-		}
-	case len(s.Gates) > 1:
-		v.Reason = fmt.Sprintf("All %d gates held. %s", len(s.Gates), v.Reason)
-	}
-	if s.Partial {
-		v.Reason += " The run is partial: these figures cover only the requests that were recorded."
-		if s.Passed {
-			v.Tone, v.Word = render.Doubt, "Partial"
-		}
+	case s.Overload != nil || s.Requests.Succeeded == 0:
+		v.Tone = render.Doubt
 	}
 	return v
 }
@@ -134,9 +112,22 @@ func verdict(s *summary.Summary) render.Verdict {
 func checks(s *summary.Summary) []render.Check {
 	var checks []render.Check
 	for _, g := range s.Gates {
-		checks = append(checks, render.Check{Passed: g.Passed, Condition: g.Gate, Found: found(s, g)})
+		check := render.Check{Passed: g.Passed, Undecided: g.Verdict == summary.Inconclusive, Condition: g.Gate, Found: found(s, g)}
+		if g.Reason != "" {
+			check.Found += "; " + g.Reason
+		}
+		checks = append(checks, check)
 	}
 	return checks
+}
+
+// testCases are the gates, and the verdict itself where it is in doubt for a reason that is no gate's.
+func testCases(s *summary.Summary) []render.Check {
+	cases := checks(s)
+	if !s.Passed && !slices.ContainsFunc(cases, func(c render.Check) bool { return !c.Passed }) {
+		cases = append(cases, render.Check{Undecided: true, Condition: "verdict", Found: s.Reason})
+	}
+	return cases
 }
 
 // found says what was measured of a gate's figure.

@@ -71,9 +71,34 @@ func atFirstItem(name string) (string, int) {
 	return name, 0
 }
 
+// IsSteady says that the figure covers only the requests that started on the plateau.
+func (f Figure) IsSteady() bool { return strings.HasPrefix(f.Name, "steady.") }
+
+// Item is the figure's place in its list, such as the 2 of "stages.2.client.ttft.p99".
+func (f Figure) Item() int { return f.item }
+
+// WithinItem is the figure's name inside a stage or a URL, such as "client.ttft.p99", or its whole name outside them.
+func (f Figure) WithinItem() string {
+	parts := strings.SplitN(f.Name, ".", 3)
+	if parts[0] == "stages" || parts[0] == "urls" {
+		return parts[2]
+	}
+	return f.Name
+}
+
+// Statistic reads from another distribution the statistic that f names, such as its p99. It is nil without a distribution.
+func (f Figure) Statistic(distribution *summary.Figure) *float64 {
+	if distribution == nil {
+		return nil
+	}
+	return number(reflect.ValueOf(*distribution).FieldByName(f.path[len(f.path)-1]))
+}
+
 // Of returns the figure's value, or nil where it was not measured.
-func (f Figure) Of(s *summary.Summary) *float64 {
-	switch field := f.follow(s, f.path); {
+func (f Figure) Of(s *summary.Summary) *float64 { return number(f.follow(s, f.path)) }
+
+func number(field reflect.Value) *float64 {
+	switch {
 	case field.CanInt():
 		return new(float64(field.Int()))
 	case field.CanFloat():

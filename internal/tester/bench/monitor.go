@@ -117,10 +117,16 @@ func (m *monitor) watch(ctx context.Context, epoch time.Time, counts func() tall
 	defer watch.Close()
 	last := time.Now()
 	repeat(ctx, func() {
-		// Over a sliver of time, such as may be left at the end, a share of CPU means nothing.
-		if time.Since(last) >= sampleEvery/4 {
-			last = time.Now()
-			m.save(record.Sample{AtMS: timings.MS(last.Sub(epoch)), Tester: watch.Read(counts().inFlight, connections())})
+		now := time.Now()
+		reading := watch.Read(counts().inFlight, connections())
+		// Over a sliver of time, such as may be left at the end, a share of CPU means nothing, though a stall does.
+		sliver := now.Sub(last) < sampleEvery/4
+		last = now
+		if sliver {
+			reading.CPU = nil
+		}
+		if !sliver || reading.Paused() {
+			m.save(record.Sample{AtMS: timings.MS(now.Sub(epoch)), Tester: reading})
 		}
 	})
 }

@@ -29,11 +29,17 @@ type Watch struct {
 
 	mu   sync.Mutex
 	lags []time.Duration
+	// due is when the probe should wake next, or the time of a Read that found it overdue.
+	due time.Time
+	// stall is the longest lag since the last Read, and stallStart when it began.
+	stall      time.Duration
+	stallStart time.Time
 }
 
 // Start begins the span that the first Read covers. The watch measures how late timer fires, and closes it.
 func Start(timer pacer.Timer) *Watch {
 	w := &Watch{timer: timer, done: make(chan struct{}), since: time.Now()}
+	w.due = w.since
 	w.cpu, _ = cpuTime()
 	go w.probe()
 	return w
@@ -43,16 +49,32 @@ func Start(timer pacer.Timer) *Watch {
 func (w *Watch) probe() {
 	defer close(w.done)
 	for {
+		w.mu.Lock()
 		deadline := time.Now().Add(probeEvery)
+		w.due = deadline
+		w.mu.Unlock()
 		w.timer.Set(deadline)
 		if !w.timer.Wait() {
 			return
 		}
-		lag := time.Since(deadline)
 		w.mu.Lock()
-		w.lags = append(w.lags, lag)
+		now := time.Now()
+		w.lags = append(w.lags, now.Sub(deadline))
+		w.noteStall(now)
 		w.mu.Unlock()
 	}
+}
+
+// noteStall counts the time for which the probe has been overdue, once. After a pause, a Read can come before the probe wakes.
+func (w *Watch) noteStall(now time.Time) {
+	if w.due.IsZero() || !now.After(w.due) {
+		return
+	}
+	if late := now.Sub(w.due); late > w.stall {
+		w.stall = late
+		w.stallStart = w.due
+	}
+	w.due = now
 }
 
 // Read returns the health since the last Read, with inFlight requests open now, and so many connections made to one server so far.
@@ -70,6 +92,12 @@ func (w *Watch) Read(inFlight, connections int) *record.TesterReading {
 	w.mu.Lock()
 	lags := w.lags
 	w.lags = nil
+	w.noteStall(now)
+	if w.stall > 0 {
+		reading.StallMS = timings.MS(w.stall)
+		reading.StallAgoMS = timings.MS(now.Sub(w.stallStart))
+	}
+	w.stall = 0
 	w.mu.Unlock()
 	// A probe that has not woken in the whole span is at least this late.
 	reading.LagMS = timings.MS(max(0, span-probeEvery))
