@@ -84,10 +84,7 @@ func (a *Analysis) summarize() {
 	}
 	s.Partial = s.Partial || len(a.missingShards()) > 0
 	s.URLs = a.measured.parts(func(k groupKey) groupKey { return groupKey{url: k.url} }, func(k groupKey) string { return k.url })
-	s.Stages = a.measured.parts(func(k groupKey) groupKey { return groupKey{stage: k.stage} }, a.stageName)
-	if len(a.Plan.Stages) > 0 && len(s.Stages) == 0 && len(a.measured) > 0 {
-		s.Stages = []summary.Part{{Name: a.stageName(a.measured[0].key), Results: s.Results}}
-	}
+	s.Stages = a.stages()
 	s.Plateau = a.plateau()
 	s.Steady = a.steady()
 	s.Overload = a.overload()

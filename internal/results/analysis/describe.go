@@ -6,6 +6,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/spec/stage"
 	"github.com/inferpace/inferpace/loadtest/plan"
+	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
 func describeLoad(p plan.Plan) string {
@@ -37,6 +38,15 @@ func openLoop(p plan.Plan) bool {
 	stages, _ := stage.Parse(p.Stages) // checked before the run
 	openStages := len(stages) > 0 && stages[0].Open
 	return p.Rate > 0 || p.Trace != "" || openStages
+}
+
+// stages lists even a single stage, so that a gate can name it.
+func (a *Analysis) stages() []summary.Part {
+	parts := a.measured.parts(func(k groupKey) groupKey { return groupKey{stage: k.stage} }, a.stageName)
+	if len(parts) == 0 && len(a.Plan.Stages) > 0 && len(a.measured) > 0 {
+		return []summary.Part{{Name: a.stageName(a.measured[0].key), Results: a.Summary.Results}}
+	}
+	return parts
 }
 
 func (a *Analysis) stageName(key groupKey) string {

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -40,11 +41,20 @@ func (a *Analysis) overload() *summary.Overload {
 func (s selection) arrivals(from, to float64) []verdict.Arrival {
 	arrivals := make([]verdict.Arrival, 0, s.size())
 	for r := range s.requests() {
-		if r.StartMS < from || r.StartMS > to+roundingMS {
+		if r.StartMS < from || r.StartMS-r.sendLag+r.slotWait > to+roundingMS {
 			continue
 		}
+		firstOutputMS := math.NaN()
+		switch {
+		case r.later > 0:
+			firstOutputMS = r.StartMS + r.ttft
+		case r.timedOut:
+			waitedMS, _ := r.beforeTimeout("ttft")
+			firstOutputMS = r.StartMS + waitedMS
+		}
 		arrivals = append(arrivals, verdict.Arrival{
-			DueMS: r.StartMS - r.slotWait, StartMS: r.StartMS, EndMS: r.EndMS(), OutputTokens: r.output, Succeeded: !r.Failed,
+			DueMS: r.StartMS - r.slotWait, StartMS: r.StartMS, FirstOutputMS: firstOutputMS, EndMS: r.EndMS(),
+			OutputTokens: r.output, Served: !r.Failed, TimedOut: r.timedOut,
 		})
 	}
 	return arrivals
@@ -64,8 +74,8 @@ func (a *Analysis) overloaded() []summary.Message {
 		remedy = "Lower the rate or, if the server has room, raise --concurrency."
 	}
 	return warn("overloaded",
-		"%.1f requests/s were offered%s and %.1f were served, so a backlog grew: the last requests took %.1f s longer than the first, "+
-			"and a longer run would show worse latency. %s", o.OfferedPerS, where, o.ServedPerS, o.DelayGrowthMS/1e3, remedy)
+		"%.1f requests/s were offered%s and %.1f were served, so a backlog grew: the last requests took %.1f s longer than the first. "+
+			"Latency then depends on the length of the run. %s", o.OfferedPerS, where, o.ServedPerS, o.DelayGrowthMS/1e3, remedy)
 }
 
 // unsentShare is the share of the planned time whose arrivals were never sent, as a mean over the folders.

@@ -16,15 +16,18 @@ const (
 	dilutedShare = 0.05
 )
 
-// steadyRequests yields those that started on the plateau, which must exist.
+// onPlateau says whether a request started on the plateau, which must exist.
+func (a *Analysis) onPlateau(r *Request) bool {
+	fromMS, toMS := a.plateauOf(r)
+	// The plateau ends when the last request was due, and a real one starts a moment later.
+	dueMS := r.StartMS - r.sendLag + r.slotWait
+	return r.StartMS >= fromMS-roundingMS && dueMS <= toMS+roundingMS
+}
+
 func (a *Analysis) steadyRequests() iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
 		for r := range a.Requests() {
-			fromMS, toMS := a.plateauOf(r)
-			// The plateau ends when the last request was free to start, which it did a moment later.
-			freeMS := r.StartMS - r.sendLag + r.slotWait
-			inside := r.StartMS >= fromMS-roundingMS && freeMS <= toMS+roundingMS
-			if inside && !yield(r) {
+			if a.onPlateau(r) && !yield(r) {
 				return
 			}
 		}

@@ -12,15 +12,18 @@ import (
 type Arrival struct {
 	// DueMS is when it was meant to start. It may have started later, under a concurrency cap.
 	DueMS, StartMS, EndMS float64
-	OutputTokens          int32
-	Succeeded             bool
+	// FirstOutputMS is when its stream began, or when it timed out before that. It is NaN for a whole reply.
+	FirstOutputMS float64
+	OutputTokens  int32
+	// Served says that it did not fail. Of the failures, only one that TimedOut tells how long the server took.
+	Served, TimedOut bool
 }
 
 const (
 	// spans is the number of equal parts in which the arrivals are compared.
 	spans = 10
 	// leastBacklog is the fewest requests that count as a backlog. A server with time to spare queues fewer now and then.
-	leastBacklog = 15
+	leastBacklog = 20
 	// leastGrowth is the least delay that a backlog must add, as a share of the time over which it grew.
 	leastGrowth = 0.01
 )
@@ -28,7 +31,8 @@ const (
 // Overload tells whether the arrivals came faster than they were served, and is nil if they did not. It sorts them.
 //
 // A server that keeps up delays late arrivals no more than early ones. One that does not adds to the delay for as long
-// as the load lasts. Chance alone moves a queue by about the square root of the number of arrivals, so the growth must be more.
+// as the load lasts. Chance moves a backlog by about the square root of the number of arrivals, which sets the thresholds.
+// docs/verdicts.md says how often they are right.
 func Overload(arrivals []Arrival) *summary.Overload {
 	n := len(arrivals)
 	if n < 2*spans {
@@ -40,41 +44,71 @@ func Overload(arrivals []Arrival) *summary.Overload {
 		return nil
 	}
 	offeredPerMS := float64(n-1) / lengthMS
-	delays := medianDelays(arrivals)
-	growthMS := min(delays[spans-1], delays[spans-2]) - max(delays[0], delays[1])
-	backlog := growthMS * offeredPerMS
-	if backlog < max(leastBacklog, math.Sqrt(float64(n))) || growthMS < leastGrowth*lengthMS {
+	// A delay stands for the requests that arrive during it. No comparison with NaN holds.
+	exceeds := func(growthMS, requests float64) bool {
+		return growthMS*offeredPerMS >= max(leastBacklog, requests) && growthMS >= leastGrowth*lengthMS
+	}
+	queueMS := queueGrowthMS(arrivals)
+	delayMS := delayGrowthMS(arrivals)
+	chance := math.Sqrt(float64(n))
+	var growthMS float64
+	switch {
+	case exceeds(queueMS, chance/2):
+		growthMS = queueMS
+	case exceeds(delayMS, chance):
+		growthMS = delayMS
+	default:
 		return nil
 	}
 	servedPerMS := servedRate(arrivals)
 	if servedPerMS >= offeredPerMS {
 		return nil
 	}
-	return &summary.Overload{OfferedPerS: 1e3 * offeredPerMS, ServedPerS: 1e3 * servedPerMS, DelayGrowthMS: delays[spans-1] - delays[0]}
+	return &summary.Overload{OfferedPerS: 1e3 * offeredPerMS, ServedPerS: 1e3 * servedPerMS, DelayGrowthMS: growthMS}
 }
 
-// medianDelays returns the typical delay in each span of the arrivals. A delay is the time from when a request was due
-// to its end, less what its tokens take at the run's best pace, so that a long reply is not mistaken for a late one.
-func medianDelays(arrivals []Arrival) [spans]float64 {
+// queueGrowthMS is how much longer the last arrivals waited for their first output than the first did.
+// It must show in two spans, since one bad moment is no backlog.
+func queueGrowthMS(arrivals []Arrival) float64 {
+	waits := medians(arrivals, func(a Arrival) float64 { return a.FirstOutputMS - a.DueMS })
+	return min(waits[spans-2], waits[spans-1]) - waits[0]
+}
+
+// delayGrowthMS is the like for the whole request. It tells of whole replies, and of a server that has no queue and
+// slows every stream instead. What a reply's tokens take at the run's best pace is left out, so a long one is not a late one.
+func delayGrowthMS(arrivals []Arrival) float64 {
 	paceMS := bestPaceMS(arrivals)
-	var medians [spans]float64
-	var delays []float64
+	delays := medians(arrivals, func(a Arrival) float64 { return a.EndMS - a.DueMS - paceMS*float64(a.OutputTokens) })
+	// The last span may run in a batch that is emptying, and so faster. Either neighbour of the one before it will do.
+	late := min(delays[spans-2], max(delays[spans-3], delays[spans-1]))
+	return late - (delays[0]+delays[1])/2
+}
+
+// medians returns the median of a time in each span of the arrivals, or NaN where none has it.
+func medians(arrivals []Arrival, timeOf func(Arrival) float64) [spans]float64 {
+	var all [spans]float64
+	var times []float64
 	for i := range spans {
-		delays = delays[:0]
+		times = times[:0]
 		for _, a := range arrivals[i*len(arrivals)/spans : (i+1)*len(arrivals)/spans] {
-			delays = append(delays, a.EndMS-a.DueMS-paceMS*float64(a.OutputTokens))
+			if ms := timeOf(a); (a.Served || a.TimedOut) && !math.IsNaN(ms) {
+				times = append(times, ms)
+			}
 		}
-		slices.Sort(delays)
-		medians[i] = delays[len(delays)/2]
+		all[i] = math.NaN()
+		if len(times) > 0 {
+			slices.Sort(times)
+			all[i] = times[len(times)/2]
+		}
 	}
-	return medians
+	return all
 }
 
 // bestPaceMS is the least time that any success took for each of its tokens, or 0 if none had any.
 func bestPaceMS(arrivals []Arrival) float64 {
 	best := math.Inf(1)
 	for _, a := range arrivals {
-		if a.Succeeded && a.OutputTokens > 0 {
+		if a.Served && a.OutputTokens > 0 {
 			best = min(best, (a.EndMS-a.StartMS)/float64(a.OutputTokens))
 		}
 	}
@@ -98,7 +132,7 @@ func servedRate(arrivals []Arrival) float64 {
 	to := max(lastStart, ends[3*len(ends)/4])
 	served := 0.0
 	for _, a := range arrivals {
-		if a.Succeeded && a.EndMS > from && a.EndMS <= to {
+		if a.Served && a.EndMS > from && a.EndMS <= to {
 			served++
 		}
 	}
