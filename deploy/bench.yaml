@@ -35,6 +35,8 @@ spec:
           args:
             - bench
             - --url=http://inferpace-mock:8000
+            # The Service would answer each scrape from another pod. For server metrics, name each pod in a --metrics-url.
+            - --metrics-url=none
             - --ready-timeout=1m
             - --rate=200
             - --duration=2m

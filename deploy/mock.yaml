@@ -36,6 +36,7 @@ spec:
             timeoutSeconds: 5
           lifecycle:
             # The Service stops sending new requests before the mock stops taking them.
+            # This needs Kubernetes 1.30. Delete the hook on an older one: the image has no program that could sleep instead.
             preStop:
               sleep: {seconds: 5}
           # No CPU limit: throttling makes tokens late.
