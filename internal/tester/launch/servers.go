@@ -134,6 +134,10 @@ func planTriton(ctx context.Context, req backend.Request) (backend.Plan, error) 
 	if lists(help, "--metrics-port") {
 		plan.MetricsURL = listen("metrics", ports[1]).url() + "/metrics"
 	}
+	// Triton's TTFT is in a histogram that is off by default.
+	if lists(help, "--metrics-config") {
+		line.ensure("--metrics-config", "histogram_latencies=true")
+	}
 	plan.Command = append([]string{program}, line.args...)
 	return plan, line.err
 }

@@ -47,6 +47,7 @@ func TestBuiltInCommandLines(t *testing.T) {
 			want: "python3 -m sglang.launch_server --model-path m" + here + " --enable-metrics --enable-cache-report",
 		},
 		{backend: "triton", help: tritonHelp, opts: Options{Args: []string{"--model-repository=r"}}, want: "tritonserver --model-repository=r" + tritonListen, api: "triton"},
+		{backend: "triton", help: "--metrics-config", opts: Options{Args: []string{"--model-store=r"}}, want: "tritonserver --model-store=r --http-port P --metrics-config histogram_latencies=true", api: "triton"},
 		{backend: "triton", opts: Options{API: "triton-grpc", Args: []string{"--model-store=r"}}, want: "tritonserver --model-store=r --http-port P --grpc-port P", api: "triton-grpc"},
 		{backend: "llamacpp", help: "--metrics", opts: Options{Model: "m.gguf"}, want: "llama-server --model m.gguf" + here + " --metrics", api: "openai-chat", model: "m.gguf"},
 		{backend: "llamacpp", opts: Options{Model: "org/m:Q4_0"}, want: "llama-server --hf-repo org/m:Q4_0" + here, api: "openai-chat", model: "org/m:Q4_0"},
