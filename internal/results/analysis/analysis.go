@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/inferpace/inferpace/internal/results/crosscheck"
 	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
@@ -27,6 +28,8 @@ type Analysis struct {
 	failures, baselineFailures failures
 	replies                    replyChecks
 	gates                      []gate.Gate
+	check                      crosscheck.Check
+	findings                   crosscheck.Findings
 	// ownShard is set for the report that a shard writes as it ends, which cannot have the others.
 	ownShard bool
 	// plannedRepeats is how many runs --repeat was to make, or 0.
@@ -58,8 +61,8 @@ func (a *Analysis) fill(ctx context.Context, folders []*record.Folder) (*Analysi
 	if err := a.judge(); err != nil {
 		return nil, err
 	}
-	a.Summary.Notes = a.notes()
-	a.Summary.Warnings = a.warnings()
+	a.Summary.Notes = append(a.notes(), slices.Concat(a.findings.Notes, a.coverage())...)
+	a.Summary.Warnings = append(a.warnings(), a.findings.Warnings...)
 	return a, nil
 }
 
@@ -91,6 +94,7 @@ func (a *Analysis) summarize() {
 	s.UnsentShare = a.unsentShare()
 	s.TimeSplit = a.measured.timeSplit()
 	s.Baseline = compareBaseline(a.baseline, s.Results)
+	a.withhold()
 	s.Scraped = scrapes(a.sources)
 	s.Images = a.imageRepeats()
 	s.Prefixes = a.prefixRepeats()

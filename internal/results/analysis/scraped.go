@@ -57,10 +57,13 @@ func scrapes(sources []*source) []summary.Scrape {
 // meanPrefixGauge is the prefix hit rate of a server that reports a rate, and no totals.
 func meanPrefixGauge(all []series) *float64 {
 	var sum, count float64
-	for _, r := range slices.Concat(all...) {
-		if r.PrefixHitRate != nil {
-			sum += *r.PrefixHitRate
-			count++
+	for _, s := range all {
+		// The first of several readings is from before the run.
+		for _, r := range s[min(1, len(s)-1):] {
+			if r.PrefixHitRate != nil {
+				sum += *r.PrefixHitRate
+				count++
+			}
 		}
 	}
 	return ratio(sum, count)

@@ -124,7 +124,7 @@ func TestSaturationNamesTheLimit(t *testing.T) {
 func TestServerTimeThatShowsAsOverheadIsNamed(t *testing.T) {
 	for scrapedTTFT, want := range map[float64]string{22: "", 190: "server_time_in_overhead: About 170 ms of the mean TTFT overhead of 200", 900: ""} {
 		run := healthy(func(r *record.Request) { retime(func(ms float64) float64 { return ms + 200 })(r); r.Expected = nil })
-		for _, count := range []float64{0, 40} {
+		for _, count := range []float64{0, 80} { // half are of other clients
 			run.Samples = append(run.Samples, record.Sample{Server: &record.ServerReading{TTFT: &record.Total{Sum: count * scrapedTTFT, Count: count}}})
 		}
 		expectMessage(t, summarize(t, run).Warnings, want)

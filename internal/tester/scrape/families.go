@@ -104,8 +104,9 @@ func readTriton(all metrics, page, model string) record.ServerReading {
 	vllm := collect(page, "vllm:").filter(func(labels string) bool { return label(labels, "version") != "" })
 	switch {
 	case len(tensorRT) > 0:
-		r.Running = tensorRT.where("request_type", "active").sum("request_metrics")
-		r.Waiting = tensorRT.where("request_type", "waiting").sum("request_metrics")
+		requests := func(state string) *float64 { return tensorRT.where("request_type", state).sum("request_metrics") }
+		r.Running = cmp.Or(requests("scheduled"), requests("active"))
+		r.Waiting = requests("waiting")
 		r.KVUsage = usedBlocks(tensorRT)
 	case len(vllm) > 0:
 		engine := readVLLM(vllm, page, model)
