@@ -49,11 +49,16 @@ func (g *group) addEvents(r *record.Request) {
 	if r.Outcome != record.Succeeded {
 		return
 	}
-	addGaps(&g.itl, r.EventsMS)
+	for _, choice := range choicesOf(r) {
+		addGaps(&g.itl, choice.EventsMS)
+	}
 	if r.Server == nil {
 		return
 	}
-	addGaps(&g.serverITL, r.Server.EventsMS)
+	// The mock's times do not say which choice each is of.
+	if len(r.Choices) == 0 {
+		addGaps(&g.serverITL, r.Server.EventsMS)
+	}
 	// Events can be paired only if the stack neither merged nor split them.
 	if len(r.Server.EventsMS) == len(r.EventsMS) {
 		for i, written := range r.Server.EventsMS {

@@ -30,6 +30,7 @@ func (a *Analysis) notes() []summary.Message {
 			"This is shard %d/%d alone. For the whole load, name every shard's folder in inferpace report.", shard.Index, shard.Count))
 	}
 	notes = append(notes, a.warmupOverlap()...)
+	notes = append(notes, a.replies.omissions.notes()...)
 	return append(notes, a.goodputUnmeasured()...)
 }
 

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"slices"
 
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/loadtest/summary"
@@ -17,8 +18,9 @@ const (
 // replyChecks looks for successes that did not arrive as they were asked for, or as they were sent.
 type replyChecks struct {
 	succeeded, streams int
-	short              int
-	shortTokens        fraction
+	lengths            lengthChecks
+	shrunk             shrunkPrompts
+	omissions          omissions
 	changed, dropped   int
 	// held counts streams that the server's timings show to have been held back, and bunched those without timings.
 	held, bunched int
@@ -26,18 +28,13 @@ type replyChecks struct {
 }
 
 func (c *replyChecks) add(r *record.Request) {
+	c.omissions.add(r)
 	if r.Outcome != record.Succeeded {
 		return
 	}
 	c.succeeded++
-	asked := float64(r.Asked.OutputTokens)
-	if r.Tokens.OutputSource == record.FromTokenizer {
-		asked *= 0.8 // the server's tokenizer may be another
-	}
-	if float64(r.Tokens.Output) < asked {
-		c.short++
-		c.shortTokens.add(r.Tokens.Output, r.Asked.OutputTokens)
-	}
+	c.lengths.add(r)
+	c.shrunk.add(r)
 	bothHashed := r.Server != nil && r.Server.TextHash != "" && r.TextHash != ""
 	if bothHashed && r.Server.TextHash != r.TextHash {
 		if len(r.EventsMS) < len(r.Server.EventsMS) {
@@ -55,18 +52,20 @@ func (c *replyChecks) add(r *record.Request) {
 // checkPace sets the times at which output arrived against the times at which it was written.
 // A plain delay moves every arrival alike, and a server that itself sends in bulk makes few writes.
 func (c *replyChecks) checkPace(r *record.Request) {
-	writes := len(r.EventsMS)
+	// Several choices write at the same moments, so one of them stands for the stream.
+	events := slices.MaxFunc(choicesOf(r), func(a, b record.Choice) int { return len(a.EventsMS) - len(b.EventsMS) }).EventsMS
+	writes := len(events)
 	spanMS := r.E2EMS
 	s := r.Server
 	timed := s != nil && s.TTFTMS != nil && s.E2EMS != nil
 	if timed {
 		spanMS = *s.E2EMS - *s.TTFTMS
-		if s.Writes > 0 {
+		if s.Writes > 0 && len(r.Choices) == 0 {
 			writes = s.Writes
 		}
 	}
 	meanGapMS := spanMS / float64(writes)
-	arrivals := countArrivals(r.EventsMS, math.Min(1, meanGapMS/5))
+	arrivals := countArrivals(events, math.Min(1, meanGapMS/5))
 	if spanMS/float64(arrivals) < holdMS {
 		return
 	}
@@ -102,12 +101,6 @@ func (c *replyChecks) warnings(starved bool) []summary.Message {
 	if c.changed > 0 {
 		warnings = append(warnings, message("changed_text",
 			"%d of %d replies arrived with other text than the mock sent. %s", c.changed, c.succeeded, check))
-	}
-	if c.short > 0 {
-		warnings = append(warnings, message("short_output",
-			"%d of %d replies were shorter than asked for: %.0f tokens of %.0f on average. The figures use the actual lengths. "+
-				"For fixed lengths, keep --force-length on, and check that the server honours it and has room in its context.",
-			c.short, c.succeeded, *ratio(c.shortTokens.part, c.short), *ratio(c.shortTokens.whole, c.short)))
 	}
 	return warnings
 }

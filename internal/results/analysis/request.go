@@ -15,7 +15,7 @@ type Request struct {
 	expectedQueue, expectedTTFT, expectedE2E                  float64
 
 	input, output int32
-	// later counts the tokens streamed after the first event. It is 0 where there is no TPOT.
+	// later counts the tokens that one choice streamed after its first event. It is 0 where there is no TPOT.
 	later  int32
 	source int32
 
@@ -47,12 +47,9 @@ func Measure(r *record.Request) Request {
 		image:    noveltyOf(r.Asked.Images > 0, r.Asked.RepeatedImages == r.Asked.Images),
 		prefix:   noveltyOf(r.Asked.PrefixTokens > 0, r.Asked.RepeatedPrefix),
 	}
-	if n := len(r.EventsMS); n > 0 {
+	if len(r.EventsMS) > 0 {
 		m.ttft = r.EventsMS[0]
-		if n > 1 {
-			m.later = clampInt32(r.Tokens.Output - r.Tokens.Hidden - max(1, r.FirstEventTokens))
-			m.tpot = m.perLaterToken(r.EventsMS[n-1] - m.ttft)
-		}
+		m.tpot, m.later = paceOf(r)
 	}
 	if s := r.Server; s != nil {
 		m.serverQueue = orNaN(s.QueueMS)

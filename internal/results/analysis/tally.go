@@ -14,6 +14,8 @@ type tally struct {
 	tokenSources, timingSources counts
 	withoutQueue                int
 	cached, drift, verified     fraction
+	// cacheUntold sums the prompts that the server counted without saying how much of them it had cached.
+	cacheUntold int
 	// driftBase sums the planned lengths of the prompts in drift.
 	driftBase int
 }
@@ -69,6 +71,8 @@ func (t *tally) addSuccess(r *record.Request) {
 	t.tokenSources.add(string(tokens.OutputSource), 1)
 	if tokens.Cached != nil {
 		t.cached.add(*tokens.Cached, tokens.Input)
+	} else if tokens.InputSource == record.FromServer {
+		t.cacheUntold += tokens.Input
 	}
 	if tokens.VerifySteps > 0 {
 		t.verified.add(tokens.Output, tokens.VerifySteps)
@@ -88,8 +92,16 @@ func (t *tally) addSuccess(r *record.Request) {
 
 func (s selection) tally() tally {
 	t := tally{errors: counts{}, tokenSources: counts{}}
+	// Many releases send a cached count only on a hit. So from a server that ever sends one, none means 0.
+	tellsCached := map[string]bool{}
+	for _, g := range s {
+		tellsCached[g.key.url] = tellsCached[g.key.url] || g.tally.cached.whole > 0
+	}
 	for _, g := range s {
 		o := &g.tally
+		if tellsCached[g.key.url] {
+			t.cached.add(0, o.cacheUntold)
+		}
 		t.sent += o.sent
 		t.succeeded += o.succeeded
 		t.failed += o.failed

@@ -14,8 +14,6 @@ const (
 	fewRequests = 20
 	// The mock is late when its median passes lateMS, or its p95 ten times that.
 	lateMS = 2
-	// Prompts have drifted when they are off by both of these, which a short chat template is not.
-	driftShare, driftTokens = 0.1, 10
 )
 
 func message(code, format string, args ...any) summary.Message {
@@ -31,7 +29,8 @@ func (a *Analysis) warnings() []summary.Message {
 	late := a.serverLate()
 	warnings := slices.Concat(
 		a.mergeWarnings(), a.baselineFailed(), a.overloaded(), a.openingBurst(), a.clientPaused(), saturated, a.capped(), late, a.serverTimeInOverhead(),
-		a.replyWarnings(len(saturated)+len(late) > 0), a.notCancelled(), a.promptDrift(), a.fewSamples(),
+		a.replyWarnings(len(saturated)+len(late) > 0), a.replies.lengths.warnings(a.Plan, a.replies.succeeded),
+		a.notCancelled(), a.promptDrift(), a.fewSamples(),
 	)
 	for _, source := range a.sources {
 		for _, w := range source.Run.Warnings {
@@ -82,23 +81,6 @@ func (a *Analysis) serverTimeInOverhead() []summary.Message {
 		"About %.0f ms of the mean TTFT overhead of %.0f ms is the server's own: its metrics give a mean TTFT of %.0f ms, and its timings for each request %.0f, "+
 			"since they start later. Do not blame that part on the stack; --baseline-url measures what the stack adds.",
 		untimed, s.Overhead.TTFTMS.Mean, *whole, s.Server.TTFTMS.Mean)
-}
-
-func (a *Analysis) promptDrift() []summary.Message {
-	t := a.measured.tally()
-	if t.drift.whole == 0 {
-		return nil
-	}
-	smallShare := math.Abs(float64(t.drift.part)) <= driftShare*float64(t.driftBase)
-	fewTokens := math.Abs(*t.drift.value()) <= driftTokens
-	if smallShare || fewTokens {
-		return nil
-	}
-	planned := *ratio(t.driftBase, t.drift.whole)
-	return warn("prompt_drift",
-		"Prompts were planned at %.0f tokens on average, and the server counted %.0f; the figures use its count. "+
-			"Give the model's own --tokenizer. A chat template adds tokens too, which --api openai-completions avoids.",
-		planned, planned+*t.drift.value())
 }
 
 func (a *Analysis) notCancelled() []summary.Message {

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"math"
+	"slices"
 
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/internal/twin"
@@ -46,6 +47,7 @@ func (r *request) last() float64 { return r.events[len(r.events)-1] }
 
 // observe reads a record, on the server's clock where there is one. It is nil if no first token was seen.
 func observe(rec record.Request, p plan.Plan, offset float64) *request {
+	rec = firstChoice(rec)
 	firstTokenMS, timed := serverFirstToken(rec)
 	// A count beyond any context window is a server's mistake, and replaying it would take for ever.
 	absurd := max(rec.Tokens.Output, rec.Asked.InputTokens, rec.Asked.Images) > prompt.MaxTokens
@@ -61,7 +63,7 @@ func observe(rec record.Request, p plan.Plan, offset float64) *request {
 		serverCached: rec.Tokens.Cached,
 		prompt:       max(0, rec.Asked.InputTokens) + twin.TemplateTokens(p.API, rec.Turn),
 		output:       max(rec.Tokens.Output-rec.Tokens.Hidden, len(rec.EventsMS)),
-		fitted:       rec.Outcome == record.Succeeded,
+		fitted:       rec.Outcome == record.Succeeded && !rec.TPOTUnknown,
 	}
 	if rec.Tokens.InputSource == record.FromServer {
 		r.serverPrompt = rec.Tokens.Input
@@ -71,16 +73,37 @@ func observe(rec record.Request, p plan.Plan, offset float64) *request {
 	}
 	events := rec.EventsMS
 	first, last := events[0], events[len(events)-1]
+	if rec.LastTokenMS != nil {
+		last = *rec.LastTokenMS
+	}
 	if timed {
 		first, last = r.useServerClock(rec, firstTokenMS)
 		if len(rec.Server.EventsMS) > 0 {
 			events = rec.Server.EventsMS
 		}
 	}
+	// Tokens without text have no events to show their gaps.
+	r.evenly = r.evenly || rec.LastTokenMS != nil
 	first = max(first, shortestMS)
 	last = max(first, last)
 	r.placeEvents(events, r.start+first, r.start+last)
 	return r
+}
+
+// firstChoice makes a reply of several choices stand for its first, so that their pooled events are not taken for one fast stream.
+func firstChoice(rec record.Request) record.Request {
+	n := len(rec.Choices)
+	if n == 0 {
+		return rec
+	}
+	rec.EventsMS, rec.LastTokenMS = rec.Choices[0].EventsMS, rec.Choices[0].LastTokenMS
+	rec.Tokens.Output /= n
+	rec.Tokens.Hidden /= n
+	if rec.Server != nil {
+		rec.Server = new(*rec.Server)
+		rec.Server.EventsMS = nil
+	}
+	return rec
 }
 
 // serverFirstToken is when the server made its first token, if the server gave that time and an end that follows it.
@@ -154,6 +177,7 @@ func (r *request) tokensPerGap() float64 {
 // estimateCached works out how many of each prompt's tokens, as the mock counts them, a cache saved.
 // It reports whether the server said so, or only the workload's plan suggests it.
 func estimateCached(requests []*request) (reported bool) {
+	assumeMisses(requests)
 	// A server with a long chat template finds that much of every prompt cached.
 	var always []float64
 	for _, r := range requests {
@@ -176,6 +200,18 @@ func estimateCached(requests []*request) (reported bool) {
 		r.cached = max(0, min(r.cached, r.prompt-1))
 	}
 	return reported
+}
+
+// assumeMisses allows for the many releases that send a cached count only on a hit: once any reply has one, none means 0.
+func assumeMisses(requests []*request) {
+	if !slices.ContainsFunc(requests, func(r *request) bool { return r.serverCached != nil }) {
+		return
+	}
+	for _, r := range requests {
+		if r.serverCached == nil && r.serverPrompt > 0 {
+			r.serverCached = new(0)
+		}
+	}
 }
 
 // imageTokens is what the server counts an image as, or 0 if that is not known.

@@ -120,3 +120,18 @@ func TestAnAbandonedPredictionIsCancelled(t *testing.T) {
 	got := s.ask(t, "5c7d", r)
 	Same(t, "the end", []any{got.Outcome, s.calls[len(s.calls)-1]}, []any{record.Cancelled, "POST server.test/v1/predictions/p1/cancel Bearer r8_secret"})
 }
+
+func TestProcessingWithAllItsOutputIsTheEnd(t *testing.T) {
+	for output, wantMS := range map[string]int{`["a","b"]`: 200, `["a"]`: 700} {
+		e := NewEndpoint("replicate")
+		e.Model, e.Stream = "5c7d", false
+		got := Play(t, e, NewRequest(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost {
+				Scripted(At(200, `{"id":"p1","status":"processing","output":`+output+`}`))(w, r)
+				return
+			}
+			fmt.Fprint(w, `{"id":"p1","status":"succeeded","output":["a", "b"],"metrics":{"token_input_count":9,"token_output_count":4}}`)
+		}))
+		Same(t, output, []any{got.Error, got.Texts[0], got.E2EMS, got.Tokens.Input, got.Tokens.Output}, []any{nil, "ab", wantMS, 9, 4})
+	}
+}

@@ -130,7 +130,7 @@ func (x *Exchange) placeSilentTokens() {
 		switch {
 		case c.events == 0 || c.isCounted():
 		case blanksAreTokens:
-			c.placeAtBlanks(unplaced)
+			c.placeAtBlanks(max(blanks-unplaced, 0) / len(x.choices))
 			if len(x.choices) == 1 && c.leading > 0 {
 				x.FirstEventTokens = c.firstTokens
 			}
@@ -140,11 +140,11 @@ func (x *Exchange) placeSilentTokens() {
 	}
 }
 
-// placeAtBlanks is for a stream with a message for each token.
-func (p *pace) placeAtBlanks(unplaced int) {
+// placeAtBlanks is for a stream with a message for each token. Any surplus of blanks is taken to have opened it.
+func (p *pace) placeAtBlanks(surplus int) {
 	// Many streams open with one empty message, which is no token.
 	if p.leading > 1 {
-		p.firstTokens = min(p.leading, unplaced) + 1
+		p.firstTokens = max(p.leading-surplus, 0) + 1
 	}
 	if p.trailing > 0 {
 		p.lastTokenMS = &p.lastBlankMS

@@ -133,7 +133,8 @@ func (t *reader) readOutput(event *triton.Response) {
 	if p.text != "" || len(p.ids) > 0 {
 		t.emit(t.unrepeated(p))
 	}
-	if len(event.TextOutput) > 0 {
+	// An empty event that counts several tokens gives a total, or is timed by that count.
+	if len(event.TextOutput) > 0 && event.NumOutputTokens <= 1 {
 		x.Blank(t.choice)
 	}
 	for _, value := range event.OutputLogProbs {
