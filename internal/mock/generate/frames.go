@@ -13,7 +13,7 @@ const EventStream = "text/event-stream; charset=utf-8"
 type Frames struct {
 	buffer bytes.Buffer
 	// envelopes holds go-sse's framing of each event name, because a Message cannot be reused without allocating.
-	envelopes []envelope
+	envelopes []*envelope
 }
 
 type envelope struct {
@@ -49,16 +49,26 @@ func (f *Frames) Bytes() []byte { return f.buffer.Bytes() }
 // Reset drops the events and keeps their memory.
 func (f *Frames) Reset() { f.buffer.Reset() }
 
-func (f *Frames) envelope(name string) envelope {
+// unnamed is the envelope of most events, made once for all streams.
+var unnamed = newEnvelope("")
+
+func (f *Frames) envelope(name string) *envelope {
+	if name == "" {
+		return unnamed
+	}
 	for _, e := range f.envelopes {
 		if e.name == name {
 			return e
 		}
 	}
+	f.envelopes = append(f.envelopes, newEnvelope(name))
+	return f.envelopes[len(f.envelopes)-1]
+}
+
+func newEnvelope(name string) *envelope {
 	const hole = "\x00"
 	head, tail, _ := bytes.Cut(frame(name, hole), []byte(hole))
-	f.envelopes = append(f.envelopes, envelope{name, head, tail})
-	return f.envelopes[len(f.envelopes)-1]
+	return &envelope{name, head, tail}
 }
 
 func frame(name, data string) []byte {

@@ -71,6 +71,12 @@ type event struct {
 	planned time.Duration
 }
 
+func (j *Job) hasEvents() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return len(j.backlog) > 0
+}
+
 // next waits for events, and returns none if it was woken for another reason. It takes spare as the new backlog.
 // While it waits, writers send to direct, unless that is nil.
 func (j *Job) next(ctx context.Context, spare []event, direct *stream) ([]event, error) {

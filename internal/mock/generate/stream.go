@@ -33,7 +33,12 @@ func (j *Job) Stream(r *http.Request, encoder Encoder, options StreamOptions) er
 	}
 
 	var err error
-	if !options.HeadersWithFirstEvent {
+	switch {
+	case options.HeadersWithFirstEvent:
+	case c.direct != nil && j.hasEvents():
+		// The headers share the write of an event that is due already. net/http would give a short reply a length.
+		s.wire.Header().Set("Transfer-Encoding", "chunked")
+	default:
 		s.begin()
 		err = s.wire.send(fault.Piece{Data: s.frames.Bytes()})
 	}

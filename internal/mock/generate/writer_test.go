@@ -2,12 +2,14 @@ package generate
 
 import (
 	"log/slog"
+	"net/http"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/inferpace/inferpace/internal/clock/pacer"
+	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -87,4 +89,17 @@ func TestTheWaitForAWriterIsTheServersTime(t *testing.T) {
 		equal(t, "first token", report.Server.FirstTokenMS, 25)
 		equal(t, "server TTFT", report.Server.TTFTMS, 25)
 	})
+}
+
+func TestAReplyThatIsDueAtOnceIsStillAStream(t *testing.T) {
+	server := listen(t, newService(t, nil))
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+"/?tokens=1", nil)
+	request.Header.Set(timings.Header, "ttft=0s")
+	response, err := server.Client().Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	equal(t, "length", response.ContentLength, -1)
+	wantWhole(t, response.Body, 1)
 }
