@@ -7,12 +7,13 @@ import (
 	"io"
 	"net/http"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// The one schedule that the floor knows, and the flags that give it to the mock.
+// The floor's schedule, and the flags that give it to the mock.
 const (
 	floorTTFT     = 100 * time.Millisecond
 	floorGap      = 10 * time.Millisecond
@@ -20,9 +21,12 @@ const (
 	floorSchedule = "--tps 100 --ttft 100ms"
 )
 
+// floorOneToken is the argument that makes the floor answer at once, with one token.
+const floorOneToken = "one-token"
+
 // floor is a yardstick: the least that paced streams can cost. It is one thread that sleeps until the next token
 // is due, and writes bytes that it made beforehand.
-func floor([]string) {
+func floor(args []string) {
 	runtime.LockOSThread()
 	check(unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0))
 	listener := must(unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0))
@@ -32,6 +36,10 @@ func floor([]string) {
 	fmt.Printf("listening on http://127.0.0.1:%d\n", must(unix.Getsockname(listener)).(*unix.SockaddrInet4).Port)
 
 	f := floorServer{listener: listener, poller: newPoller(), requests: map[int][]byte{}, buffer: make([]byte, 1<<16)}
+	f.ttft, f.tokens = floorTTFT, floorTokens
+	if slices.Contains(args, floorOneToken) {
+		f.ttft, f.tokens = 0, 1
+	}
 	f.poller.watch(listener)
 	for {
 		f.sleep()
@@ -40,6 +48,8 @@ func floor([]string) {
 }
 
 type floorServer struct {
+	ttft     time.Duration
+	tokens   int
 	listener int
 	poller   *poller
 	requests map[int][]byte
@@ -96,7 +106,7 @@ func (f *floorServer) receive(fd int) {
 		return
 	}
 	send(fd, []byte("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"))
-	f.queues[0] = append(f.queues[0], floorStream{fd: fd, due: arrived.Add(floorTTFT)})
+	f.queues[0] = append(f.queues[0], floorStream{fd: fd, due: arrived.Add(f.ttft)})
 }
 
 var (
@@ -115,7 +125,7 @@ func (f *floorServer) sendDue() {
 	for now, queue := time.Now(), f.earliest(); len(*queue) > 0 && !(*queue)[0].due.After(now); queue = f.earliest() {
 		s := (*queue)[0]
 		*queue = (*queue)[1:]
-		if s.sent++; s.sent == floorTokens {
+		if s.sent++; s.sent == f.tokens {
 			send(s.fd, floorEnd)
 			continue
 		}

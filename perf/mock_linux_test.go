@@ -16,44 +16,20 @@ func probeOnce(s *server, p probePlan) probeResult {
 	return p.run(s)
 }
 
-// BenchmarkMockBesideFloor probes the floor and the mock in turn.
+// BenchmarkMockBesideFloor shows the mock's precision under a light load.
 func BenchmarkMockBesideFloor(b *testing.B) {
-	for _, streams := range []int{24, 500} {
-		b.Run(fmt.Sprint(streams, "_streams"), func(b *testing.B) {
-			reportMedians(b, func() figures {
-				floor, mock := probeOnce(startFloor(), floorPlan(streams)), probeOnce(startMock(floorSchedule), floorPlan(streams))
-				return figures{
-					"rate-error-%": mock.RateErrorPercent, "earliest-ms": mock.EarliestMS,
-					"late-p50-ms": mock.LateP50MS, "floor-late-p50-ms": floor.LateP50MS,
-					"late-p99-ms": mock.LateP99MS, "floor-late-p99-ms": floor.LateP99MS,
-					"cpu-µs/token": mock.cpuPerToken.Seconds() * 1e6, "floor-cpu-µs/token": floor.cpuPerToken.Seconds() * 1e6,
-				}
-			})
-		})
-	}
+	reportMedians(b, func() figures { return besideFloor(24) })
 }
 
-// BenchmarkCapacity finds the most streams, in hundreds, that one core holds with a median lateness under 1 ms.
-func BenchmarkCapacity(b *testing.B) {
-	servers := map[string]func() *server{"floor-streams": startFloor, "streams": func() *server { return startMock(floorSchedule) }}
-	held := map[string]int{}
-	for streams := 800; len(servers) > 0; streams += 100 {
-		late := map[string][]float64{}
-		for range rounds {
-			for unit, start := range servers {
-				late[unit] = append(late[unit], probeOnce(start(), floorPlan(streams)).LateP50MS)
-			}
-		}
-		for unit, values := range late {
-			if median(values) < 1 {
-				held[unit] = streams
-			} else {
-				b.ReportMetric(float64(held[unit]), unit)
-				delete(servers, unit)
-			}
-		}
+// besideFloor probes the floor and the mock in turn.
+func besideFloor(streams int) figures {
+	floor, mock := probeOnce(startFloor(), floorPlan(streams)), probeOnce(startMock(floorSchedule), floorPlan(streams))
+	return figures{
+		"rate-error-%": mock.RateErrorPercent, "earliest-ms": mock.EarliestMS,
+		"late-p50-ms": mock.LateP50MS, "floor-late-p50-ms": floor.LateP50MS,
+		"late-p99-ms": mock.LateP99MS, "floor-late-p99-ms": floor.LateP99MS,
+		"cpu-µs/token": mock.cpuPerToken.Seconds() * 1e6, "floor-cpu-µs/token": floor.cpuPerToken.Seconds() * 1e6,
 	}
-	b.ReportMetric(0, "ns/op")
 }
 
 // BenchmarkSlowStreams holds many streams of 2 tokens/s open at once. Memory is the whole process's.
@@ -125,12 +101,9 @@ func BenchmarkBatching(b *testing.B) {
 		mock := startMock("--preset llama-3.1-8b")
 		defer mock.stop()
 		run := bench(mock, "--concurrency 256 --requests 768 --output-tokens 200 --output-spread 0.3")
-		series := scrape(mock)
-		return figures{
-			"late-ttft-p50-ms": run.Lateness.TTFTMS.P50, "late-e2e-p50-ms": run.Lateness.E2EMS.P50,
-			"events-within-1ms-%": 100 * series[`inferpace_lateness_seconds_bucket{le="0.001"}`] / series["inferpace_lateness_seconds_count"],
-			"event-late-mean-ms":  1e3 * series["inferpace_lateness_seconds_sum"] / series["inferpace_lateness_seconds_count"],
-		}
+		got := eventLateness(mock)
+		got["late-ttft-p50-ms"], got["late-e2e-p50-ms"] = run.Lateness.TTFTMS.P50, run.Lateness.E2EMS.P50
+		return got
 	})
 }
 
