@@ -109,7 +109,7 @@ type Tokens struct {
 	InputDrift *float64 `json:"input_drift"`
 	// PerVerifyStep is the acceptance length under speculative decoding.
 	PerVerifyStep *float64 `json:"per_verify_step,omitempty"`
-	// Sources counts requests by who counted their output: "server", "ids", "tokenizer" or "events".
+	// Sources counts requests by who counted their output: "server", "ids", "tokenizer", "events" or "limit".
 	Sources map[string]int `json:"sources"`
 }
 

@@ -86,6 +86,12 @@ func (r row) caveats() string {
 	say(!r.Streamed, "the reply was not streamed, so TTFT ends with its last token")
 	say(r.Tokens.OutputSource == record.FromTokenizer, "the server counted no tokens, so a tokenizer did: name the model's with --tokenizer")
 	say(r.Tokens.OutputSource == record.FromEvents, "the server counted no tokens, so Tokens is the number of events")
+	say(r.Tokens.OutputSource == record.FromLimit, fmt.Sprintf("the server counted no tokens, and a tokenizer's %d is above the limit, so Tokens is the limit", r.Tokens.Retokenized))
+	say(len(r.Choices) > len(r.Texts), fmt.Sprintf("the reply held %d choices, so Tokens and Speed are their sum; the text is each prompt's first", len(r.Choices)))
+	say(r.SentLimit != nil && *r.SentLimit == 0, "the request had no token limit under a name that is known: name it with --limit-field")
+	for _, what := range r.Unsent {
+		say(true, "the request reached the model without "+what)
+	}
 	say(r.Server == nil, "the server told no timings, so the overhead is unknown; vLLM tells them with --enable-per-request-metrics, for a request of one prompt")
 	say(r.Server != nil && r.Server.Source == "vllm", "vLLM's timings begin in its scheduler, so the overhead includes its tokenizing and the rest of any step that was running")
 	say(r.Server != nil && !r.Server.IncludesQueue, "the server's timings leave out its queue, so the overhead includes it")

@@ -105,7 +105,7 @@ func (s *responseReader) readOutput(index int, text string, ids, meta gjson.Resu
 	limit := x.Request.Limit()
 	withinLimit := limit == 0 || c.tokens <= limit
 	x.Cumulative = !c.incremental && c.tokens > before && withinLimit
-	// Releases before 0.5 send no ids, and a token without text then shows only in the count.
+	// Early releases send no ids, and a token without text then shows only in the count.
 	x.OutputIDs(index, c.tokens-before)
 	x.ChoiceTokens(index, int(meta.Get("prompt_tokens").Int()), c.tokens)
 
