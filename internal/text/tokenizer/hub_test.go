@@ -32,7 +32,7 @@ func startHub(t *testing.T) (home string, requests *atomic.Int32) {
 		}
 	}))
 	t.Cleanup(hub.Close)
-	for name, value := range map[string]string{"HF_ENDPOINT": hub.URL, "HF_HOME": home, "HF_TOKEN": "secret", "HF_HUB_CACHE": "", "HF_HUB_OFFLINE": ""} {
+	for name, value := range map[string]string{"HF_ENDPOINT": hub.URL, "HF_HOME": home, "HF_TOKEN": "secret", "HF_HUB_CACHE": "", "HUGGINGFACE_HUB_CACHE": "", "HF_HUB_OFFLINE": ""} {
 		t.Setenv(name, value)
 	}
 	return home, requests
@@ -68,5 +68,30 @@ func TestNothingIsDownloadedUnlessNamed(t *testing.T) {
 	t.Setenv("HF_HUB_OFFLINE", "1")
 	if _, err := tokenizer.Load(t.Context(), "org/model"); err == nil || requests.Load() != 0 {
 		t.Errorf("got %v after %d requests", err, requests.Load())
+	}
+}
+
+func TestTheHabitsOfHuggingFacesClient(t *testing.T) {
+	home, _ := startHub(t)
+	if err := os.WriteFile(filepath.Join(home, "key"), []byte("secret\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	for folder, variables := range map[string]map[string]string{
+		"a/hub": {"HF_HOME": "~/a", "HF_TOKEN": " secret\r\n"},
+		"b":     {"HUGGINGFACE_HUB_CACHE": "~/b", "HF_TOKEN": "", "HF_TOKEN_PATH": "~/key"},
+	} {
+		t.Run(folder, func(t *testing.T) {
+			for name, value := range variables {
+				t.Setenv(name, value)
+			}
+			load(t, "org/model@"+commit)
+			if _, err := os.Stat(filepath.Join(home, folder, "models--org--model", "snapshots", commit, "tokenizer.json")); err != nil {
+				t.Error(err)
+			}
+			t.Setenv("HF_HUB_OFFLINE", "1")
+			load(t, "org/model@"+commit)
+		})
 	}
 }

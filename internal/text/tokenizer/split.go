@@ -110,8 +110,13 @@ func byPattern(step gjson.Result) (splitter, error) {
 	case pattern == qwenPattern && !merged:
 		return wordByWord(qwenWord), nil
 	}
-	expression, err := regexp2.Compile(pattern, regexp2.None)
-	if err != nil {
+	return byExpression(pattern, merged, onlyMatches)
+}
+
+func byExpression(pattern string, merged, onlyMatches bool) (splitter, error) {
+	flat, ok := flattenClasses(pattern)
+	expression, err := regexp2.Compile(flat, regexp2.None)
+	if !ok || err != nil {
 		return nil, fmt.Errorf("the Split pattern %q is not supported", pattern)
 	}
 	return func(text string, _ bool, emit func(string)) {
