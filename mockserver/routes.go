@@ -16,12 +16,16 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
 	"github.com/inferpace/inferpace/internal/wire/timings"
+	"github.com/labstack/echo/v4/middleware"
 )
 
 func (s *Server) routes() http.Handler {
 	e := echo.New()
 	e.Logger.SetOutput(io.Discard)
 	e.HTTPErrorHandler = s.unrouted
+	if origins := s.service.Config().CORSOrigins; len(origins) > 0 {
+		e.Use(middleware.CORSWithConfig(middleware.CORSConfig{AllowOrigins: origins, ExposeHeaders: []string{"*"}}))
+	}
 
 	openaiapi.Mount(e, s.service)
 	s.triton = tritonapi.Mount(e, s.service)

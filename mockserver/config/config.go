@@ -26,7 +26,10 @@ type Config struct {
 	Faults       []Fault       `yaml:"fault,omitempty" env:"FAULT" group:"Faults" help:"fault to inject, such as 'status, status=429, probability=0.1'; repeatable"`
 	StartupDelay time.Duration `yaml:"startup_delay" env:"STARTUP_DELAY" group:"Faults" help:"listen, but stay unready, for this long"`
 
-	Listen  `yaml:",inline" group:"Listening"`
+	Listen `yaml:",inline" group:"Listening"`
+	// CORSOrigins is empty unless pages in a browser are to reach the mock.
+	CORSOrigins []string `yaml:"cors_origin,omitempty" env:"CORS_ORIGIN" group:"Listening" help:"origin whose pages may call the mock from a browser, such as http://localhost:3000, or * for any; repeatable (default: none)"`
+
 	Logging `yaml:",inline" group:"Logs and profiles"`
 	Limits  `yaml:",inline" group:"Limits"`
 	Triton  Triton `yaml:"triton" envPrefix:"TRITON_" group:"Triton"`
@@ -78,6 +81,7 @@ func (c Config) Validate() error {
 		settings.OneOf("log_format", c.LogFormat, "text", "json"),
 		settings.OneOf("log_level", c.LogLevel, "debug", "info", "warn", "error"),
 		c.Listen.validate(),
+		validOrigins(c.CORSOrigins),
 		c.Limits.validate(),
 		settings.Within("triton", c.Triton.validate()),
 		settings.Within("cog", c.Cog.validate()),

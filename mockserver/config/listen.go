@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/inferpace/inferpace/internal/settings"
@@ -46,4 +48,16 @@ func validPort(key string, port *int) error {
 		return nil
 	}
 	return settings.Between(key, *port, 0, 65535)
+}
+
+// validOrigins refuses what no browser would ever send as its origin.
+func validOrigins(origins []string) error {
+	for _, origin := range origins {
+		u, err := url.Parse(origin)
+		isOrigin := err == nil && u.Host != "" && origin == u.Scheme+"://"+strings.ToLower(u.Host)
+		if !isOrigin && origin != "*" && origin != "null" {
+			return settings.Invalid("cors_origin", "must be *, or a scheme and host with no path, such as http://localhost:3000, not %q", origin)
+		}
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/budget"
 	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/spec/output"
+	"github.com/inferpace/inferpace/internal/text/tokenizer"
 )
 
 const (
@@ -89,10 +90,10 @@ func (j *Job) Reserve(extras Extras) error {
 }
 
 // TextSize is the length of the tokens' text as JSON. No mean can stand for it, since one token can be 128 spaces.
-func (s *Service) TextSize(ids []int) int {
+func TextSize(tok *tokenizer.Tokenizer, ids []int) int {
 	size := 0
 	for _, id := range ids {
-		size += jsonbuf.EscapedSize(s.tokenizer.Bytes(id))
+		size += jsonbuf.EscapedSize(tok.Bytes(id))
 	}
 	return size
 }

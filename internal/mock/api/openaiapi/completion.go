@@ -67,22 +67,49 @@ func (c *completion) send(ctx echo.Context) error {
 	if c.params.Stream {
 		return stream(ctx, c.job, c, nil)
 	}
+	// The choices are written while their tokens are awaited, so that the server's clock covers the work.
+	c.wholeChoices()
 	result, err := c.job.Wait(ctx.Request().Context())
 	if err != nil {
 		return err
 	}
-	return ctx.Blob(http.StatusOK, echo.MIMEApplicationJSON, c.whole(result))
+	for _, d := range result.Choices {
+		c.choices[d.Choice].cachedTokens = d.CachedTokens
+	}
+	c.totals(result.Timings)
+	return ctx.Blob(http.StatusOK, echo.MIMEApplicationJSON, c.Raw("}").Bytes)
 }
 
 // extras is what the response adds to the replies.
 func (c *completion) extras() generate.Extras {
-	const echoedTokenBytes = 16
-	repeated := 0
-	for i := range c.job.Choices {
-		repeated += 2*len(c.prefill) + echoedTokenBytes*len(c.job.Choices[i].PromptIDs)
-	}
 	tokenByToken := c.params.Stream && !c.echo && c.job.Pacing.OutputMethod == config.OutputYield
-	return generate.Extras{Logprobs: c.countLogprobs(), LogprobsStreamed: tokenByToken, Bytes: repeated}
+	encoded := 0
+	for i := range c.job.Choices {
+		choice := &c.job.Choices[i]
+		encoded += jsonbuf.EscapedSize(c.prefill) + c.promptSize(choice)
+		if c.logprobs && !tokenByToken {
+			// Chat lists a token twice, each time as text and as bytes of up to four characters.
+			const copies = 2 * (1 + 4)
+			encoded += copies * jsonbuf.EscapedSize(choice.Text)
+		}
+	}
+	return generate.Extras{Logprobs: c.countLogprobs(), LogprobsStreamed: tokenByToken, Encoded: encoded}
+}
+
+// promptSize is how much of a response repeats a choice's prompt, as text and as ids.
+func (c *completion) promptSize(choice *generate.Choice) int {
+	const idBytes = 8
+	copies := 0
+	if c.echo {
+		copies++
+	}
+	if c.echo && c.logprobs {
+		copies += 2
+	}
+	if c.promptRivals != nil {
+		copies++
+	}
+	return idBytes*len(choice.PromptIDs) + copies*generate.TextSize(c.tokenizer, choice.PromptIDs)
 }
 
 // prepare does ahead of time all that would be slow, or would allocate, on the pacer.
@@ -105,11 +132,12 @@ func (c *completion) prepare() {
 	}
 }
 
-func (c *completion) whole(result generate.Result) []byte {
+// wholeChoices writes a whole response up to its totals.
+func (c *completion) wholeChoices() {
 	c.Reset().Raw(c.head)
-	for _, d := range result.Choices {
-		c.choices[d.Choice].cachedTokens = d.CachedTokens
-		choice := &c.job.Choices[d.Choice]
+	for i := range c.job.Choices {
+		choice := &c.job.Choices[i]
+		d := generate.Delta{Choice: i, To: len(choice.IDs)}
 		c.Next().Raw("{").Key("index").Int(d.Choice)
 		if c.chat {
 			c.Key("message").Raw(`{"role":"assistant","refusal":null`)
@@ -132,8 +160,6 @@ func (c *completion) whole(result generate.Result) []byte {
 		c.promptIDs(&c.job.Choices[0])
 		c.promptLogprobs(&c.job.Choices[0])
 	}
-	c.totals(result.Timings)
-	return c.Raw("}").Bytes
 }
 
 // message writes the members of a message or delta that holds the tokens from up to to.

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"math"
+	"net/http"
 
 	"github.com/labstack/echo/v4"
 
@@ -35,33 +36,43 @@ func (a *api) embed(c echo.Context) error {
 	return a.serve(c, apis.Embeddings, &request, func(job *generate.Job) error { return a.sendEmbeddings(c, job, &request) })
 }
 
+// sendEmbeddings makes the vectors before it awaits the job, so that the server's clock covers the work.
 func (a *api) sendEmbeddings(c echo.Context, job *generate.Job, request *embeddingsRequest) error {
-	result, err := job.Wait(c.Request().Context())
-	if err != nil {
+	size := request.responseSize(len(job.Choices))
+	// The buffer never grows, but the collector may not yet have freed another request's.
+	if err := job.Reserve(generate.Extras{Bytes: 2 * size}); err != nil {
 		return err
 	}
-
-	c.Response().Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
-	var out jsonbuf.Buffer
+	ctx := c.Request().Context()
+	out := jsonbuf.New(size)
 	out.Raw(`{"object":"list"`).Key("id").Quote("embd-" + job.ID).Key("model").Quote(job.Model).Key("data").Raw("[")
 	vector := make([]float32, *request.Dimensions)
 	tokens := 0
 	for i, choice := range job.Choices {
-		// A batch of long vectors is too large to hold.
-		if i > 0 {
-			if _, err := c.Response().Write(out.Bytes); err != nil {
-				return err
-			}
-			out.Reset().Raw(",")
+		if ctx.Err() != nil {
+			break // Wait books the cancel
 		}
 		tokens += choice.PromptTokens
 		fillEmbedding(vector, a.svc.Config().Seed, choice.PromptIDs)
-		out.Raw(`{"object":"embedding","index":`).Int(i).Key("embedding")
+		out.Next().Raw(`{"object":"embedding","index":`).Int(i).Key("embedding")
 		writeVector(&out, vector, request.EncodingFormat).Raw("}")
 	}
 	out.Raw(`],"usage":{"prompt_tokens":`).Int(tokens).Key("total_tokens").Int(tokens).Raw("}")
-	_, err = c.Response().Write(out.Key(timings.Key).Value(result.Timings).Raw("}").Bytes)
-	return err
+	result, err := job.Wait(ctx)
+	if err != nil {
+		return err
+	}
+	return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, out.Key(timings.Key).Value(result.Timings).Raw("}").Bytes)
+}
+
+// responseSize is about the most that the JSON of so many vectors takes.
+func (r *embeddingsRequest) responseSize(vectors int) int {
+	const fixedBytes, itemBytes, floatBytes = 2 << 10, 64, 15
+	vectorBytes := floatBytes * *r.Dimensions
+	if r.EncodingFormat == "base64" {
+		vectorBytes = base64.StdEncoding.EncodedLen(4 * *r.Dimensions)
+	}
+	return fixedBytes + vectors*(itemBytes+vectorBytes)
 }
 
 // translate also fills in the model's dimensions.

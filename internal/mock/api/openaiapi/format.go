@@ -77,6 +77,26 @@ func (s *structuredOutputs) constrain(spec *reply.Spec) error {
 	return nil
 }
 
+// guidedFields are what vLLM had in place of structured_outputs, from 0.6 to 0.11.
+type guidedFields struct {
+	GuidedJSON    json.RawMessage `json:"guided_json"`
+	GuidedRegex   string          `json:"guided_regex"`
+	GuidedChoice  []string        `json:"guided_choice"`
+	GuidedGrammar string          `json:"guided_grammar"`
+}
+
+// asStructuredOutputs returns nil if none of the fields was given.
+func (g guidedFields) asStructuredOutputs() *structuredOutputs {
+	s := &structuredOutputs{Regex: g.GuidedRegex, Choice: g.GuidedChoice, Grammar: g.GuidedGrammar}
+	if given(g.GuidedJSON) {
+		s.JSON = g.GuidedJSON
+	}
+	if s.JSON == nil && s.Regex == "" && len(s.Choice) == 0 && s.Grammar == "" {
+		return nil
+	}
+	return s
+}
+
 // reason applies a reasoning effort. Each level thinks twice as long as the one before.
 func reason(spec *reply.Spec, param, effort string) error {
 	tokens := 8

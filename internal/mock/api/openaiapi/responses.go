@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/timings"
@@ -76,7 +77,9 @@ func (a *api) respond(c echo.Context) error {
 func (a *api) sendResponse(c echo.Context, job *generate.Job, request *responsesRequest) error {
 	out := newResponse(job, a.dialect, request)
 	// The head repeats parts of the request, and is held again by the buffer and by each of the first two events.
-	if err := job.Reserve(generate.Extras{Bytes: 4 * len(out.head)}); err != nil {
+	// Even a stream ends with the whole response.
+	encoded := len(out.head) + jsonbuf.EscapedSize(job.Choices[0].Text)
+	if err := job.Reserve(generate.Extras{Encoded: encoded}); err != nil {
 		return err
 	}
 	if request.Stream {

@@ -11,6 +11,7 @@ import (
 
 // samplingFields are those that the mock reads, beside replyFields, on every route that generates.
 type samplingFields struct {
+	guidedFields
 	Stop              stringList         `json:"stop"`
 	StopTokenIDs      []int              `json:"stop_token_ids"`
 	IncludeStop       bool               `json:"include_stop_str_in_output"`
@@ -55,7 +56,7 @@ func (a *api) spec(p replyFields, f samplingFields, limit *int, limitName string
 		between("presence_penalty", f.PresencePenalty, -2, 2),
 		between("frequency_penalty", f.FrequencyPenalty, -2, 2),
 		f.ResponseFormat.constrain(&spec),
-		f.StructuredOutputs.constrain(&spec),
+		cmp.Or(f.StructuredOutputs, f.asStructuredOutputs()).constrain(&spec),
 	)
 	return spec, err
 }

@@ -53,6 +53,20 @@ func (r *request) countLogprobs(choices []generate.Choice) (count float64) {
 	return count
 }
 
+// logprobTextSize is the text of the tokens that the request chooses to list: its own, twice at most, and those that it names.
+func (r *request) logprobTextSize(choices []generate.Choice, tok *tokenizer.Tokenizer) (size int) {
+	for i := range choices {
+		c := &choices[i]
+		if !r.TextWithLogprob || !r.ReturnLogprob.of(c.Prompt) {
+			continue
+		}
+		prompt := c.PromptIDs[r.logprobStart(c.Prompt, len(c.PromptIDs)):]
+		size += 2 * (generate.TextSize(tok, prompt) + generate.TextSize(tok, c.IDs))
+		size += (len(prompt) + len(c.IDs)) * generate.TextSize(tok, r.LogprobIDs.of(c.Prompt))
+	}
+	return size
+}
+
 func (r *request) logprobs(c *generate.Choice, tok *tokenizer.Tokenizer) (l logprobs) {
 	if !r.ReturnLogprob.of(c.Prompt) {
 		return l

@@ -93,7 +93,15 @@ func (a *api) encoderOf(job *generate.Job, req *request) (*encoder, error) {
 	for _, c := range job.Choices {
 		size += len(req.RID.of(c.Prompt)) + len(c.Text) + idBytes*len(c.IDs)
 	}
-	if err := job.Reserve(generate.Extras{Logprobs: req.countLogprobs(job.Choices), Bytes: copies * size}); err != nil {
+	extras := generate.Extras{Logprobs: req.countLogprobs(job.Choices), Bytes: copies * size}
+	if !req.Stream {
+		extras.Encoded = size
+	}
+	if err := job.Reserve(extras); err != nil {
+		return nil, err
+	}
+	// Measuring the text visits every logprob, so it waits until their number is known to be within its limit.
+	if err := job.Reserve(generate.Extras{Encoded: req.logprobTextSize(job.Choices, a.svc.Tokenizer())}); err != nil {
 		return nil, err
 	}
 	return newEncoder(job, req, a.svc.Tokenizer(), a.svc.Config().SGLang), nil

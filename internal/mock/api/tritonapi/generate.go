@@ -23,7 +23,7 @@ func (a *API) runGenerate(c echo.Context, name, version string, respond func(*in
 		if encoding := c.Request().Header.Get(echo.HeaderContentEncoding); encoding == "gzip" || encoding == "deflate" {
 			return nil, nil, withStatus(http.StatusBadRequest, "Unsupported content-encoding, only 'identity' is supported.")
 		}
-		request, err := kserve.ParseGenerate(call.Body, m.config, timings.Key)
+		request, err := kserve.ParseGenerate(quoteSampling(call.Body), m.withSampling, timings.Key)
 		if err != nil {
 			return m, nil, badRequest(err)
 		}

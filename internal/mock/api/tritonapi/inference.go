@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/mock/reply"
 	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/spec/bound"
@@ -51,7 +52,7 @@ func (a *API) run(from generate.Source, api string, parse parser, respond func(*
 	}
 	answer := func(job *generate.Job) (err error) {
 		if !in.streamed {
-			if err := a.reserveWhole(job); err != nil {
+			if err := a.reserveWhole(job, rows); err != nil {
 				return err
 			}
 		}
@@ -80,13 +81,18 @@ func (a *API) translate(m *model, r *kserve.InferRequest) (request generate.Requ
 	if len(r.Id) > bound.NameBytes {
 		return request, nil, generate.Errorf(generate.Invalid, "the request's id is longer than %d bytes", bound.NameBytes)
 	}
-	batch, err := r.Normalize(m.config)
+	batch, err := m.normalize(r)
 	if err != nil {
 		return request, nil, badRequest(err)
 	}
 	rows, err = splitRows(r, batch)
 	if err != nil {
 		return request, nil, err
+	}
+	for _, row := range rows {
+		if err := row.readOtherNames(); err != nil {
+			return request, nil, err
+		}
 	}
 	request = generate.Request{Model: m.served, N: rows[0].sequences(), Streamed: rows[0].flag("stream")}
 	request.WantsPromptIDs = rows[0].wantsPrompt()
@@ -107,17 +113,21 @@ func (a *API) translate(m *model, r *kserve.InferRequest) (request generate.Requ
 }
 
 // reserveWhole refuses a job if there is no room for its whole response, which pads each row to the longest.
-func (a *API) reserveWhole(job *generate.Job) error {
-	const cellBytes = 32 // an id and its log probability, as tensors and as JSON
-	rows, width := len(job.Choices), 0
+func (a *API) reserveWhole(job *generate.Job, asked []row) error {
+	const cellBytes = 24 // an id and its log probability, as tensors and as JSON
+	rows, width, text := len(job.Choices), 0, 0
 	for _, c := range job.Choices {
+		text += len(c.Text)
+		if asked[0].wantsPrompt() {
+			text += 2 * jsonbuf.EscapedSize(asked[c.Prompt].first("text_input"))
+		}
 		width = max(width, len(c.PromptIDs)+len(c.IDs))
 	}
 	if most := a.svc.Config().MaxRequestTokens; rows*width > most {
 		return generate.Errorf(generate.Invalid,
 			"the response's %d rows, each padded to %d tokens, exceed the limit of %d tokens (--max-request-tokens)", rows, width, most)
 	}
-	return job.Reserve(generate.Extras{Bytes: cellBytes * rows * width})
+	return job.Reserve(generate.Extras{Encoded: cellBytes*rows*width + text})
 }
 
 // keepStopTokens restores the rest of a token that a stop word ended in, so that the ids still decode to the text.

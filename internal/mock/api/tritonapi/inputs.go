@@ -23,10 +23,11 @@ func splitRows(r *kserve.InferRequest, batch int) ([]row, error) {
 	}
 	for i, t := range r.Inputs {
 		width := int(t.Shape[1])
+		isStop := t.Name == "stop_words" || t.Name == llmAPIPrefix+"stop"
 		switch {
-		case t.Name == "stop_words" && batch*width > maxStopWords:
-			return nil, generate.Errorf(generate.Invalid, "input 'stop_words' has %d words, and the limit is %d", batch*width, maxStopWords)
-		case t.Name != "stop_words" && (width != 1 || len(t.Shape) > 2):
+		case isStop && batch*width > maxStopWords:
+			return nil, generate.Errorf(generate.Invalid, "input '%s' has %d words, and the limit is %d", t.Name, batch*width, maxStopWords)
+		case !isStop && (width != 1 || len(t.Shape) > 2):
 			continue
 		}
 		n := 0

@@ -8,6 +8,7 @@ import (
 	"github.com/inferpace/inferpace/internal/wire/kserve"
 	"github.com/inferpace/inferpace/mockserver/config"
 	"github.com/inferpace/inferpace/triton"
+	"google.golang.org/protobuf/proto"
 )
 
 // version is the one version of every model.
@@ -16,14 +17,18 @@ const version = "1"
 // model is one entry of the repository.
 type model struct {
 	config *kserve.ModelConfig
+	// withSampling is the config by which a request with sampling_parameters is checked.
+	withSampling *kserve.ModelConfig
 	// served is the name of the configured model, or adapter, that it runs on.
 	served string
 	bls    bool
-	stats  stats
+	// unlisted keeps the model out of the index, where a client would take it for the older model of its name, which takes no text.
+	unlisted bool
+	stats    stats
 }
 
 // repository lists TensorRT-LLM's two entry points, which run on the first model,
-// and then every model and adapter as an ensemble under its own name.
+// and then every model and adapter as an ensemble under its own name, and last the model of its LLM API.
 func repository(cfg config.Config, served []config.Model) []*model {
 	var names []string
 	for _, m := range served {
@@ -37,6 +42,11 @@ func repository(cfg config.Config, served []config.Model) []*model {
 	}
 	for _, name := range names {
 		models = append(models, newModel(cfg, name, name))
+	}
+	if !slices.Contains(names, llmAPIModel) {
+		llmAPI := newModel(cfg, llmAPIModel, names[0])
+		llmAPI.unlisted = true
+		models = append(models, llmAPI)
 	}
 	return models
 }
@@ -57,6 +67,11 @@ func newModel(cfg config.Config, name, served string) *model {
 	} else {
 		m.config.Platform, m.config.EnsembleScheduling = "ensemble", &kserve.ModelEnsembling{}
 	}
+	if name == llmAPIModel {
+		m.config.Input = append(withOptionalLimit(m.config.Input), llmAPIInputs()...)
+	}
+	m.withSampling = proto.CloneOf(m.config)
+	m.withSampling.Input = append(withOptionalLimit(m.withSampling.Input), optional(typeString, []int64{1}, samplingInput)...)
 	return m
 }
 

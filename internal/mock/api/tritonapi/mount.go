@@ -58,6 +58,9 @@ func (a *API) index(onlyReady bool) *kserve.RepositoryIndex {
 		state = "LOADING"
 	}
 	for _, m := range a.models {
+		if m.unlisted {
+			continue
+		}
 		index.Models = append(index.Models, &kserve.ModelIndex{Name: m.config.Name, Version: version, State: state})
 	}
 	return index
