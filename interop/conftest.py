@@ -11,7 +11,19 @@ from typing import Any
 
 import pytest
 
-from harness import Bench, MakeVenv, Server, Servers, StartGateway, StartMock, Word, free_port, read_json, run
+from harness import (
+    Bench,
+    MakeVenv,
+    Server,
+    Servers,
+    StartGateway,
+    StartMock,
+    Word,
+    free_port,
+    inconsistencies,
+    read_json,
+    run,
+)
 from installs import CACHE, HERE, install_venv
 
 
@@ -71,12 +83,14 @@ def mock(binary: Path, servers: Servers) -> StartMock:
 
 @pytest.fixture
 def bench(binary: Path, tmp_path_factory: pytest.TempPathFactory) -> Bench:
-    """bench(*arguments) runs `inferpace bench`, and returns its summary.json."""
+    """bench(*arguments) runs `inferpace bench`, and returns its summary.json, whose sources must agree."""
 
     def measure(*arguments: Word) -> dict[str, Any]:
         out = tmp_path_factory.mktemp("bench") / "run"
         run(binary, "bench", "--out", out, *arguments, timeout=900)
-        return read_json(out / "summary.json")
+        summary = read_json(out / "summary.json")
+        assert not inconsistencies(summary)
+        return summary
 
     return measure
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import Server, Word, environment, fetch, read_json, run
+from harness import Bench, Server, Word, environment, fetch, inconsistencies, read_json, run
 from installs import HERE, Venv
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -55,8 +55,20 @@ def bench_with_counts_checked(binary: Path, server: Server, family: str, out: Pa
     for kind, name in names.items():
         assert summary["tokens"][kind] == counter(server, name) - before[kind]
     assert [r["tokens"]["output"] for r in records] == [r["asked"]["output_tokens"] for r in records]
-    assert [r["tokens"]["cached"] >= 64 for r in records] == [False, True, True, True]
+    assert [r["tokens"].get("cached", 0) >= 64 for r in records] == [False, True, True, True]
+    assert not inconsistencies(summary)
     return Run(summary, records)
+
+
+# Loads under which a server's counters and the run's own sums differ for honest reasons.
+UNEVEN_LOADS = ["--warmup=2", "--cancel-rate=0.4", "--turns=2", '--extra-body={"n":2}']
+
+
+def bench_unevenly(bench: Bench, server: Server, load: str) -> None:
+    """The bench fixture fails on an inconsistency."""
+    lengths = ["--input-tokens=24", "--output-tokens=6"]
+    summary = bench("--url", server.url, "--concurrency=2", "--requests=5", *lengths, load)
+    assert summary["scraped"], "there were no metrics to disagree with"
 
 
 def traced_steps(printed: str, pattern: str) -> list[str]:

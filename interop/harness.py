@@ -108,5 +108,10 @@ class Bench(Protocol):
     def __call__(self, *arguments: Word) -> dict[str, Any]: ...
 
 
+def inconsistencies(summary: Mapping[str, Any]) -> list[str]:
+    """What a run's sources disagreed on. An honest server must give none."""
+    return [warning["message"] for warning in summary["warnings"] if warning["code"] == "inconsistent"]
+
+
 def read_json(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_text()))

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import MakeVenv, Server, Servers, free_port, read_json, run
+from engines import UNEVEN_LOADS, bench_unevenly
+from harness import Bench, MakeVenv, Server, Servers, free_port, inconsistencies, read_json, run
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LOGGED = re.compile(r"prompt eval time = +([\d.]+) ms / +\d+ tokens.*\n.*eval time = +([\d.]+) ms / +(\d+) tokens")
@@ -56,14 +57,22 @@ def test_counts_equal_the_servers(binary: Path, llama: Server, tmp_path: Path, a
     for record, truth in zip(records, truths, strict=True):
         assert (record["tokens"]["input"], record["tokens"]["output"]) == (truth.input_tokens, truth.output_tokens)
         assert record["tokens"]["output"] == record["asked"]["output_tokens"]
+    summary = read_json(out / "summary.json")
+    assert not inconsistencies(summary)
+    gap_ms = sum(truth.decode_ms for truth in truths) / sum(truth.output_tokens - 1 for truth in truths)
+    assert summary["scraped"][0]["mean_itl_ms"] == pytest.approx(gap_ms, rel=0.01)
     if api == "openai-responses":  # llama.cpp sends no timings on this route
         return
     for record, truth in zip(records, truths, strict=True):
         assert record["server"]["e2e_ms"] == pytest.approx(truth.prefill_ms + truth.decode_ms, abs=0.02)
         assert record["e2e_ms"] > record["server"]["e2e_ms"]
-    summary = read_json(out / "summary.json")
     assert (summary["server"]["source"], summary["server"]["includes_queue"]) == ("llama.cpp", False)
     assert [summary[clock]["ttft_ms"]["count"] for clock in ("client", "server", "overhead")] == [6, 6, 6]
+
+
+@pytest.mark.parametrize("load", UNEVEN_LOADS[:3])  # Several choices need as many slots.
+def test_no_false_inconsistency(bench: Bench, llama: Server, load: str) -> None:
+    bench_unevenly(bench, llama, load)
 
 
 def test_send_starts_the_server_and_gets_a_real_answer(binary: Path, gguf: Path) -> None:

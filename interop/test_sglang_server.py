@@ -6,8 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from engines import MODEL, START_SECONDS, bench_with_counts_checked, engine_env, interrupt_bench, traced_steps
-from harness import MakeVenv, Server, Servers, free_port, run
+from engines import (
+    MODEL,
+    START_SECONDS,
+    UNEVEN_LOADS,
+    bench_unevenly,
+    bench_with_counts_checked,
+    engine_env,
+    interrupt_bench,
+    traced_steps,
+)
+from harness import Bench, MakeVenv, Server, Servers, free_port, run
 
 ON_A_CPU = ["--device=cpu", "--attention-backend=torch_native", "--dtype=float32", "--max-total-tokens=8192"]
 STEP = r"step\[(\w+)"
@@ -63,6 +72,11 @@ def test_a_trace_holds_the_stage(binary: Path, sglang: Server, tmp_path: Path, s
     flags = ["--input-tokens=8", "--output-tokens=3", f"--profile={stage}", f"--profile-dir={tmp_path}"]
     printed = run(binary, "send", "--url", sglang.url, *flags, "--output-format=json", env=ADMIN)
     assert traced_steps(printed, STEP) == steps
+
+
+@pytest.mark.parametrize("load", UNEVEN_LOADS)
+def test_no_false_inconsistency(bench: Bench, sglang: Server, load: str) -> None:
+    bench_unevenly(bench, sglang, load)
 
 
 def test_a_sweep_empties_the_cache(binary: Path, sglang: Server, tmp_path: Path) -> None:

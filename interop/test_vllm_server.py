@@ -6,8 +6,18 @@ from pathlib import Path
 
 import pytest
 
-from engines import MODEL, START_SECONDS, bench_with_counts_checked, counter, engine_env, interrupt_bench, traced_steps
-from harness import MakeVenv, Server, Servers, free_port, run
+from engines import (
+    MODEL,
+    START_SECONDS,
+    UNEVEN_LOADS,
+    bench_unevenly,
+    bench_with_counts_checked,
+    counter,
+    engine_env,
+    interrupt_bench,
+    traced_steps,
+)
+from harness import Bench, MakeVenv, Server, Servers, free_port, run
 
 # Each step is named for its prefilling and its decoding requests. Steps with neither only free memory.
 STEP = r"execute_(?!context_0\(0\)_generation_0)(context_\d+)"
@@ -59,6 +69,11 @@ def test_counts_and_timings_equal_the_servers(
 def test_a_trace_holds_the_stage(binary: Path, vllm: Server, traces: Path, stage: str, steps: list[str]) -> None:
     flags = ["--input-tokens=100", "--output-tokens=5", f"--profile={stage}", f"--profile-dir={traces}"]
     assert traced_steps(run(binary, "send", "--url", vllm.url, *flags, "--output-format=json"), STEP) == steps
+
+
+@pytest.mark.parametrize("load", UNEVEN_LOADS)
+def test_no_false_inconsistency(bench: Bench, vllm: Server, load: str) -> None:
+    bench_unevenly(bench, vllm, load)
 
 
 def test_a_sweep_empties_the_cache(binary: Path, vllm: Server, tmp_path: Path) -> None:
