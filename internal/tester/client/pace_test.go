@@ -72,6 +72,16 @@ func TestTPOTIsAbsentWhereTokensCannotBePlaced(t *testing.T) {
 	})
 }
 
+// Some gateways put the usage in a chunk with an empty delta, well after the ending.
+func TestLateUsageIsNoToken(t *testing.T) {
+	s := ChatSpeaker()
+	r := Play(t, NewEndpoint("openai-chat"), NewRequest(), Scripted(
+		At(10, s.Text("a", 1)), At(20, s.Text("b", 1)), At(30, Data(`{"choices":[{"index":0,"finish_reason":"stop"}]}`)),
+		At(300, Data(`{"choices":[{"index":0,"delta":{}}],"usage":{"completion_tokens":3}}`)),
+	))
+	wantTPOT(t, r, 10)
+}
+
 func TestReasoningInsideOrBesideTheOutput(t *testing.T) {
 	endings := map[string]string{
 		"openai-chat": Data(`{"choices":[{"index":0,"finish_reason":"stop"}],"usage":{"prompt_tokens":7,"completion_tokens":%%d,"total_tokens":38,` +

@@ -64,7 +64,7 @@ func (x *Exchange) markChoice(c *choice) {
 // Call it after the message's output, and not for one that only opens or ends a reply.
 func (x *Exchange) Blank(index int) {
 	c := x.choice(index)
-	if c == nil || x.isOutput {
+	if c == nil || x.isOutput || c.finished {
 		return
 	}
 	c.blanks++
