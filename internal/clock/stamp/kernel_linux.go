@@ -7,7 +7,6 @@ import (
 	"os"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,32 +18,23 @@ func Clock() string {
 		return "process"
 	}
 	defer unix.Close(fd)
-	if err := enable(uintptr(fd)); err != nil {
+	if err := enable(fd); err != nil {
 		return "process"
 	}
 	return "kernel"
 }
 
-// enable asks the kernel to stamp what a socket receives.
-func enable(fd uintptr) error {
-	return unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
-}
-
-// kernelReader reads with recvmsg, which brings the receive timestamp. It keeps the call's
-// arguments and results as fields so that a read allocates nothing.
+// kernelReader reads a connection of package net through a Receiver.
 type kernelReader struct {
-	conn    *net.TCPConn
-	raw     syscall.RawConn
-	attempt func(fd uintptr) bool
+	conn     *net.TCPConn
+	raw      syscall.RawConn
+	receiver *Receiver
 
-	message unix.Msghdr
-	data    unix.Iovec
-	control struct {
-		header unix.Cmsghdr
-		time   unix.Timespec
-	}
-	n     int
-	errno syscall.Errno
+	// The call's arguments and results are fields, and attempt is bound once, so that a read allocates nothing.
+	attempt func(fd uintptr) bool
+	buffer  []byte
+	n       int
+	err     error
 }
 
 // newKernelReader returns nil if conn cannot give timestamps.
@@ -57,60 +47,45 @@ func newKernelReader(conn net.Conn) *kernelReader {
 	if err != nil {
 		return nil
 	}
+	k := &kernelReader{conn: socket, raw: raw}
 	var refused error
-	err = raw.Control(func(fd uintptr) { refused = enable(fd) })
+	err = raw.Control(func(fd uintptr) { k.receiver, refused = NewReceiver(int(fd)) })
 	if err != nil || refused != nil {
 		return nil
 	}
-	k := &kernelReader{conn: socket, raw: raw}
 	k.attempt = k.receive
-	k.message.Iov = &k.data
-	k.message.SetIovlen(1)
-	k.message.Control = (*byte)(unsafe.Pointer(&k.control))
 	return k
 }
 
-func (k *kernelReader) read(p []byte) (int, time.Time, error) {
-	k.data.Base = &p[0]
-	k.data.SetLen(len(p))
+func (k *kernelReader) read(p []byte) (int, Arrival, error) {
+	k.buffer = p
 	err := k.raw.Read(k.attempt)
-	k.data.Base = nil
-	now := time.Now()
+	k.buffer = nil
 	switch {
 	case err != nil:
 		// net/http knows a failed read by its Op.
 		if failure, ok := errors.AsType[*net.OpError](err); ok {
 			failure.Op = "read"
 		}
-		return 0, now, err
-	case k.errno != 0:
-		return 0, now, &net.OpError{
+		return 0, Arrival{}, err
+	case k.err != nil:
+		return 0, Arrival{}, &net.OpError{
 			Op: "read", Net: "tcp", Source: k.conn.LocalAddr(), Addr: k.conn.RemoteAddr(),
-			Err: os.NewSyscallError("recvmsg", k.errno),
+			Err: os.NewSyscallError("recvmsg", k.err),
 		}
 	case k.n == 0:
-		return 0, now, io.EOF
+		return 0, Arrival{}, io.EOF
 	}
-	return k.n, now.Add(-k.age(now)), nil
+	return k.n, k.receiver.Last(), nil
 }
 
-// receive is a raw system call: the socket never blocks, and telling the scheduler costs more than the read.
-func (k *kernelReader) receive(fd uintptr) (done bool) {
-	for {
-		k.message.SetControllen(int(unsafe.Sizeof(k.control)))
-		n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&k.message)), 0)
-		if errno != unix.EINTR {
-			k.n, k.errno = int(n), errno
-			return errno != unix.EAGAIN
-		}
-	}
+func (k *kernelReader) receive(uintptr) (done bool) {
+	k.n, k.err = k.receiver.Receive(k.buffer, time.Time{})
+	return !errors.Is(k.err, unix.EAGAIN)
 }
 
-// age is how long the bytes waited to be read. The kernel stamps by the wall clock, which can be reset.
-// Subtracting the age from now gives a time on the monotonic clock, which cannot.
-func (k *kernelReader) age(now time.Time) time.Duration {
-	if k.message.Controllen == 0 || k.control.header.Type != unix.SCM_TIMESTAMPNS {
-		return 0
-	}
-	return max(0, time.Duration(now.UnixNano()-k.control.time.Nano()))
+func (k *kernelReader) mergedPackets() (merged int) {
+	// Control keeps the descriptor open meanwhile. It fails on one that is closed, of which nothing can be learnt.
+	_ = k.raw.Control(func(uintptr) { merged = k.receiver.MergedPackets() })
+	return merged
 }

@@ -5,7 +5,6 @@ package stamp
 import (
 	"errors"
 	"net"
-	"time"
 )
 
 // Clock names the source of arrival times on this system.
@@ -15,6 +14,8 @@ type kernelReader struct{}
 
 func newKernelReader(net.Conn) *kernelReader { return nil }
 
-func (*kernelReader) read([]byte) (int, time.Time, error) {
-	return 0, time.Time{}, errors.ErrUnsupported
+func (*kernelReader) read([]byte) (int, Arrival, error) {
+	return 0, Arrival{}, errors.ErrUnsupported
 }
+
+func (*kernelReader) mergedPackets() int { return 0 }

@@ -268,16 +268,23 @@ type apiTest func(t *testing.T, e plan.Endpoint, s Speaker)
 
 func onJSONAPIs(t *testing.T, test apiTest) {
 	for api, speak := range Speakers() {
-		t.Run(api, func(t *testing.T) { test(t, NewEndpoint(api), speak()) })
+		onBothPaths(t, NewEndpoint(api), speak, test)
 	}
+}
+
+// onBothPaths runs a test on the fast path, and on the standard transport, which a proxy calls for.
+// In memory, the proxy is the scripted server itself.
+func onBothPaths(t *testing.T, e plan.Endpoint, speak func() Speaker, test apiTest) {
+	t.Run(e.API, func(t *testing.T) { test(t, e, speak()) })
+	proxied := e
+	proxied.Proxy = "http://proxy.test"
+	t.Run(e.API+" on the standard transport", func(t *testing.T) { test(t, proxied, speak()) })
 }
 
 func onEveryAPI(t *testing.T, test apiTest) {
 	onJSONAPIs(t, test)
 	t.Run("triton-grpc", func(t *testing.T) { test(t, NewEndpoint("triton-grpc"), TritonGRPCSpeaker()) })
-	t.Run("replicate", func(t *testing.T) {
-		e := NewEndpoint("replicate")
-		e.Model = "version"
-		test(t, e, ReplicateSpeaker())
-	})
+	replicate := NewEndpoint("replicate")
+	replicate.Model = "version"
+	onBothPaths(t, replicate, ReplicateSpeaker, test)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/redact"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/client/direct"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
 	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/timings"
@@ -37,6 +38,8 @@ type Caller struct {
 	// header goes with every request to the server, credentials included.
 	header    http.Header
 	transport *http.Transport
+	// direct carries the calls to Base in place of transport, where they are plain HTTP/1.1 with no proxy. It is nil elsewhere.
+	direct *direct.Pool
 	// grpc carries gRPC calls, which need HTTP/2 whatever the endpoint says. It is nil on other APIs.
 	grpc       *http.Transport
 	timingsURL *url.URL
@@ -142,6 +145,9 @@ func (c *Caller) Do(ctx context.Context, r *Request, send SendFunc) Result {
 
 // Disconnect drops the caller's connections.
 func (c *Caller) Disconnect() {
+	if c.direct != nil {
+		c.direct.Close()
+	}
 	c.transport.CloseIdleConnections()
 	c.connections.close()
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"iter"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -14,22 +15,33 @@ import (
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
+// event is a server-sent event. cut says that the body ended before the event did.
+type event struct {
+	name, data string
+	cut        bool
+}
+
+// framing splits a body into events, none of more than limit bytes, and shows other lines to strays.
+// Each event is yielded before the body is read again. One that is too large is bufio.ErrTooLong.
+type framing func(body io.Reader, limit int, strays *strays) iter.Seq2[event, error]
+
 // events reads a stream of server-sent events to its end, and hands over each one that has data or a name.
 func (r *response) events(handle Handler) error {
-	x, source := r.exchange, &eventSource{body: r}
-	for event, err := range sse.Read(source, &sse.ReadConfig{MaxEventSize: r.endpoint.MaxEventBytes}) {
+	x := r.exchange
+	var strays strays
+	for event, err := range r.frame(r, r.endpoint.MaxEventBytes, &strays) {
 		if errors.Is(err, bufio.ErrTooLong) {
 			return r.eventTooLarge()
 		}
 		if err != nil {
-			return cmp.Or(source.strays.end(), err)
+			return cmp.Or(strays.end(), err)
 		}
-		if event.Data == "" && event.Type == "" {
+		if event.data == "" && event.name == "" {
 			continue
 		}
 		x.arrive(r.at)
-		if err := handle(event.Type, event.Data); err != nil {
-			if known, ok := errors.AsType[*Failure](err); ok && known.Kind == record.KindMalformed && source.cut {
+		if err := handle(event.name, event.data); err != nil {
+			if known, ok := errors.AsType[*Failure](err); ok && known.Kind == record.KindMalformed && event.cut {
 				return Fail(record.KindTruncated, "the stream stopped in the middle of an event")
 			}
 			return err
@@ -39,7 +51,19 @@ func (r *response) events(handle Handler) error {
 		}
 	}
 	x.arrive(r.at)
-	return source.strays.end()
+	return strays.end()
+}
+
+// frameStandard is the framing of the standard transport, by go-sse.
+func frameStandard(body io.Reader, limit int, strays *strays) iter.Seq2[event, error] {
+	return func(yield func(event, error) bool) {
+		source := &eventSource{body: body, strays: strays}
+		for e, err := range sse.Read(source, &sse.ReadConfig{MaxEventSize: limit}) {
+			if !yield(event{name: e.Type, data: e.Data, cut: source.cut}, err) {
+				return
+			}
+		}
+	}
 }
 
 // eventSource feeds go-sse, and mends two of its ways. It scans an event from the start after each read, which
@@ -54,7 +78,7 @@ type eventSource struct {
 	// ending is what is left to give once the body has ended, and cut says that an event was then open.
 	ending io.Reader
 	cut    bool
-	strays strays
+	strays *strays
 }
 
 func (s *eventSource) Read(p []byte) (int, error) {

@@ -47,16 +47,16 @@ func (c *Caller) AskGRPC(ctx context.Context, method string, request, answer pro
 	if err != nil {
 		return err
 	}
-	res, err := c.roundTrip(ctx, call, &link{})
+	answered := false
+	err = c.roundTrip(ctx, call, &link{}, func(res *response) error {
+		answered = true
+		return res.grpcMessages(func(data []byte) error { return proto.Unmarshal(data, answer) })
+	})
 	_, known := errors.AsType[*Failure](err)
-	if err != nil && !known && ctx.Err() == nil {
+	if !answered && !known && ctx.Err() == nil {
 		return Fail(record.KindConnection, "the server does not answer in gRPC: give --url its gRPC port, 8001 on Triton (%v)", err)
 	}
-	if err != nil {
-		return err
-	}
-	defer res.close()
-	return res.grpcMessages(func(data []byte) error { return proto.Unmarshal(data, answer) })
+	return err
 }
 
 // grpcMessages hands over each message, which holds until the next, and then checks the call's status.

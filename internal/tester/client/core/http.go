@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 
 	"github.com/tidwall/gjson"
@@ -28,7 +27,7 @@ type HTTPCall struct {
 // NewCall makes a call with the user's headers. They hold credentials, so no other host gets them.
 func (c *Caller) NewCall(method string, u *url.URL, body []byte) *HTTPCall {
 	header := http.Header{"User-Agent": c.header["User-Agent"]}
-	if u.Scheme == c.Base.Scheme && u.Host == c.Base.Host {
+	if c.isBase(u) {
 		header = c.header.Clone()
 	}
 	if u.User != nil && header.Get("Authorization") == "" {
@@ -41,35 +40,55 @@ func (c *Caller) NewCall(method string, u *url.URL, body []byte) *HTTPCall {
 	return &HTTPCall{method: method, url: u, Header: header, Body: body}
 }
 
-// roundTrip sends a call, and returns a response with a successful status, which the caller closes.
-// It goes to the transport itself, which follows no redirect, and cannot replay a body that has no GetBody.
-func (c *Caller) roundTrip(ctx context.Context, call *HTTPCall, link *link) (*response, error) {
+// roundTrip sends a call, and has read take a response with a successful status. It follows no redirect, and retries nothing.
+// Other responses may wait while read runs, so read must wait for nothing but its own.
+func (c *Caller) roundTrip(ctx context.Context, call *HTTPCall, link *link, read func(*response) error) error {
 	if c.offline.Load() {
-		return nil, errors.New("the client is offline")
+		return errors.New("the client is offline")
 	}
 	request := &http.Request{Method: call.method, URL: call.url, Header: call.Header, Host: call.Header.Get("Host")}
 	request.Close = c.noReuse.Load()
 	if len(call.Body) > 0 {
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(call.Body)), int64(len(call.Body))
+		// Without GetBody, the transport cannot send it twice.
+		request.Body = io.NopCloser(bytes.NewReader(call.Body))
+		request.ContentLength = int64(len(call.Body))
 	}
-	transport := c.transport
-	if call.grpc {
-		transport = c.grpc
+	answered := false
+	take := func(raw *http.Response, from arrivals) error {
+		answered = true
+		return c.takeResponse(raw, from, read)
 	}
-	raw, err := transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, link.trace()))) //nolint:bodyclose // response.close does
-	if err != nil {
-		return nil, link.blame(err, c.Endpoint.HTTP2)
+	var err error
+	switch {
+	case call.grpc:
+		err = link.sendStandard(ctx, c.grpc, request, take)
+	case c.direct != nil && c.isBase(call.url):
+		err = link.sendDirect(ctx, c.direct, request, take)
+	default:
+		err = link.sendStandard(ctx, c.transport, request, take)
 	}
+	if !answered {
+		return link.blame(err, c.Endpoint.HTTP2)
+	}
+	return err
+}
+
+func (c *Caller) isBase(u *url.URL) bool { return u.Scheme == c.Base.Scheme && u.Host == c.Base.Host }
+
+func (c *Caller) takeResponse(raw *http.Response, from arrivals, read func(*response) error) error {
 	if raw.Header.Get("Server") == "llama.cpp" {
 		c.noReuse.Store(true)
 	}
-	res := &response{raw: raw, body: raw.Body, link: link, at: link.lastRead(), endpoint: &c.Endpoint}
-	if raw.StatusCode/100 != 2 {
-		defer res.close()
-		body, _ := io.ReadAll(io.LimitReader(res, maxErrorBytes)) // the status says enough without it
-		return nil, refusal(raw, string(body))
+	res := &response{raw: raw, body: raw.Body, from: from, at: from.Last().At, frame: frameStandard, endpoint: &c.Endpoint}
+	if c.direct != nil {
+		res.frame = frameFast
 	}
-	return res, nil
+	defer res.close()
+	if raw.StatusCode/100 != 2 {
+		body, _ := io.ReadAll(io.LimitReader(res, maxErrorBytes)) // the status says enough without it
+		return refusal(raw, string(body))
+	}
+	return read(res)
 }
 
 // Reply is a server's answer to a call that is not timed.
@@ -87,13 +106,16 @@ func (r Reply) Missing() bool {
 
 // Fetch makes a call that is not timed. Any status but a success is also an error.
 func (c *Caller) Fetch(ctx context.Context, call *HTTPCall) (Reply, error) {
-	res, err := c.roundTrip(ctx, call, &link{})
-	if err != nil {
-		return Reply{Status: StatusOf(err)}, err
+	var reply Reply
+	err := c.roundTrip(ctx, call, &link{}, func(res *response) error {
+		body, err := res.readAll()
+		reply = Reply{Status: res.raw.StatusCode, Header: res.raw.Header, Body: body}
+		return err
+	})
+	if reply.Status == 0 {
+		reply.Status = StatusOf(err)
 	}
-	defer res.close()
-	body, err := res.readAll()
-	return Reply{Status: res.raw.StatusCode, Header: res.raw.Header, Body: body}, err
+	return reply, err
 }
 
 // Answers returns nil if a server is there. A gateway may lack the route, so any status below 502 will do:

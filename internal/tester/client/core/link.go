@@ -5,16 +5,27 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"net/http"
 	"net/http/httptrace"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/inferpace/inferpace/internal/clock/stamp"
+	"github.com/inferpace/inferpace/internal/tester/client/direct"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
-// link is one request's view of its connection, from which arrival times come.
+// arrivals tells when the bytes that were last read of a response came.
+type arrivals interface {
+	Last() stamp.Arrival
+	MergedPackets() int
+}
+
+// takeFunc reads a response, and closes it.
+type takeFunc func(*http.Response, arrivals) error
+
+// link is one request's view of its connection. On the standard transport, arrival times come from it.
 //
 // On HTTP/1.1 the socket is read only when the body's reader runs dry, with or without TLS, so the last read
 // is the one that brought the bytes in hand, or the rest of their HTTP chunk.
@@ -28,11 +39,28 @@ type link struct {
 	// tlsFailed says that the two sides could not agree on a TLS session.
 	tlsFailed bool
 	// released is the last read before the connection went back to the pool, where another request may take it.
-	released time.Time
+	released stamp.Arrival
 }
 
-func (l *link) trace() *httptrace.ClientTrace {
-	return &httptrace.ClientTrace{GotConn: l.take, PutIdleConn: l.release, TLSHandshakeDone: l.noteHandshake}
+// sendDirect makes a call on the fast path.
+func (l *link) sendDirect(ctx context.Context, pool *direct.Pool, request *http.Request, take takeFunc) error {
+	conn, err := pool.Get(ctx)
+	if err != nil {
+		return err
+	}
+	l.connected = time.Now()
+	l.reused = conn.Reused()
+	return conn.RoundTrip(ctx, request, func(raw *http.Response) error { return take(raw, conn) })
+}
+
+// sendStandard makes a call on net/http's transport.
+func (l *link) sendStandard(ctx context.Context, transport *http.Transport, request *http.Request, take takeFunc) error {
+	trace := &httptrace.ClientTrace{GotConn: l.take, PutIdleConn: l.release, TLSHandshakeDone: l.noteHandshake}
+	raw, err := transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, trace))) //nolint:bodyclose // take does
+	if err != nil {
+		return err
+	}
+	return take(raw, l)
 }
 
 // noteHandshake does not blame TLS for a connection that was dropped, as a forwarded port's is while its server starts.
@@ -76,7 +104,7 @@ func (l *link) blame(err error, http2 bool) error {
 }
 
 func (l *link) release(error) {
-	at := l.lastRead()
+	at := l.Last()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.released = at
@@ -88,15 +116,25 @@ func (l *link) connectedAt() time.Time {
 	return l.connected
 }
 
-// lastRead is when the bytes that were last read of the response arrived.
-func (l *link) lastRead() time.Time {
+// Last is the arrival of the bytes that were last read of the response.
+func (l *link) Last() stamp.Arrival {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
-	case !l.released.IsZero():
+	case !l.released.At.IsZero():
 		return l.released
 	case l.conn == nil:
-		return time.Now()
+		return stamp.Arrival{At: time.Now()}
 	}
-	return l.conn.LastRead()
+	return l.conn.Last()
+}
+
+// MergedPackets is as on a stamp.Conn.
+func (l *link) MergedPackets() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn == nil {
+		return 0
+	}
+	return l.conn.MergedPackets()
 }

@@ -19,7 +19,8 @@ import (
 type response struct {
 	raw      *http.Response
 	body     io.Reader
-	link     *link
+	from     arrivals
+	frame    framing
 	endpoint *plan.Endpoint
 	// exchange is nil in a call that is not timed.
 	exchange *Exchange
@@ -38,7 +39,7 @@ func (r *response) Read(p []byte) (int, error) {
 		}
 	}
 	n, err := r.body.Read(p)
-	r.at = r.link.lastRead()
+	r.at = r.from.Last().At
 	r.size += int64(n)
 	cumulative := r.exchange != nil && r.exchange.Cumulative
 	if r.size > r.endpoint.MaxResponseBytes && !cumulative {

@@ -13,10 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/inferpace/inferpace/internal/clock/stamp"
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/tester/client/direct"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
@@ -36,8 +38,14 @@ func (c *Caller) setTransports() error {
 		c.grpc.Protocols.SetHTTP2(true)
 		c.grpc.Protocols.SetUnencryptedHTTP2(true)
 	}
+	plain := c.Base.Scheme == "http" && !c.speaksHTTP2() && c.Proxy() == ""
+	if plain && direct.Supported {
+		c.direct = direct.NewPool(c.dialBase, idleTimeout)
+	}
 	return nil
 }
+
+func (c *Caller) speaksHTTP2() bool { return c.Endpoint.HTTP2 || c.api.GRPC }
 
 func (c *Caller) newTransport() (*http.Transport, error) {
 	secure, err := newTLSConfig(c.Endpoint)
@@ -62,7 +70,7 @@ func (c *Caller) newTransport() (*http.Transport, error) {
 		// The default keeps two connections, and would make every other request connect anew.
 		MaxIdleConnsPerHost:    1 << 20,
 		IdleConnTimeout:        idleTimeout,
-		MaxResponseHeaderBytes: 1 << 20,
+		MaxResponseHeaderBytes: direct.MaxHeaderBytes,
 		// A handshake outlives the request that began it.
 		TLSHandshakeTimeout: c.Endpoint.Timeout,
 	}, nil
@@ -74,8 +82,29 @@ func (c *Caller) dial(ctx context.Context, network, address string) (net.Conn, e
 	if err != nil {
 		return nil, err
 	}
-	c.connections.add(conn, c.Endpoint.HTTP2 || c.api.GRPC)
+	c.connections.add(conn, c.speaksHTTP2())
 	return stamp.Wrap(conn), nil
+}
+
+// dialBase makes a connection for the fast path.
+func (c *Caller) dialBase(ctx context.Context) (net.Conn, error) {
+	conn, err := c.connections.dial(ctx, "tcp", addressOf(c.Base))
+	if err != nil {
+		return nil, err
+	}
+	c.connections.add(conn, false)
+	return conn, nil
+}
+
+// addressOf is the host and port that the standard transport would dial for a server or a proxy.
+func addressOf(u *url.URL) string {
+	usual := map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
+	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), usual[u.Scheme]))
+	ascii, err := httpguts.PunycodeHostPort(address)
+	if err != nil {
+		return address // the dial will say what is wrong with it
+	}
+	return ascii
 }
 
 // DialFunc opens a connection, as net.Dialer's DialContext does.

@@ -1,0 +1,140 @@
+package direct
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/inferpace/inferpace/internal/clock/stamp"
+)
+
+// MaxHeaderBytes is as much as is read of a response before its body.
+const MaxHeaderBytes = 1 << 20
+
+var (
+	errLongHeaders = errors.New("the response's headers passed 1 MiB")
+	requestBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+)
+
+// Conn is a connection that a call has taken from its pool.
+type Conn struct {
+	pool      *Pool
+	wire      wire
+	in        *bufio.Reader
+	idleSince time.Time
+	used      bool
+	// allowance is how many more bytes may be read from the wire.
+	allowance int64
+	body      body
+}
+
+func newConn(p *Pool, w wire) *Conn {
+	c := &Conn{pool: p, wire: w}
+	c.in = bufio.NewReader(readerFunc(c.readWire))
+	return c
+}
+
+// Reused says that the connection has carried a call before.
+func (c *Conn) Reused() bool { return c.used }
+
+// Last is the arrival of the bytes in hand. Only RoundTrip's read may call it.
+func (c *Conn) Last() stamp.Arrival { return c.wire.Last() }
+
+// MergedPackets is as on a stamp.Conn. Only RoundTrip's read may call it.
+func (c *Conn) MergedPackets() int { return c.wire.MergedPackets() }
+
+// RoundTrip sends a request, has read take the response, and gives the connection back.
+// Other responses wait while read runs, so it must wait for nothing but the body, which it need not close.
+func (c *Conn) RoundTrip(ctx context.Context, request *http.Request, read func(*http.Response) error) (err error) {
+	encoded := requestBuffers.Get().(*bytes.Buffer)
+	defer requestBuffers.Put(encoded)
+	encoded.Reset()
+	if err := request.Write(encoded); err != nil {
+		c.pool.release(c, true)
+		return err
+	}
+
+	stopWatching := context.AfterFunc(ctx, func() { c.wire.close(ctx.Err()) })
+	var response *http.Response
+	sentAll := c.wire.call(encoded.Bytes(), func() {
+		response, err = c.readHeaders(request)
+		if err == nil {
+			err = read(response)
+		}
+	})
+	interrupted := !stopWatching()
+
+	atRest := sentAll && !interrupted && c.body.ended && c.in.Buffered() == 0
+	keep := atRest && keepsAlive(request, response)
+	c.used = true
+	c.body = body{}
+	c.pool.release(c, keep)
+	return err
+}
+
+// readHeaders passes over interim responses, such as 100 Continue.
+func (c *Conn) readHeaders(request *http.Request) (*http.Response, error) {
+	c.allowance = MaxHeaderBytes
+	// ReadResponse would not tell a server that said nothing from one that broke off.
+	if _, err := c.in.Peek(1); err != nil {
+		return nil, err
+	}
+	for {
+		response, err := http.ReadResponse(c.in, request)
+		if c.allowance <= 0 {
+			return nil, errLongHeaders
+		}
+		if err != nil {
+			return nil, err
+		}
+		interim := response.StatusCode/100 == 1 && response.StatusCode != http.StatusSwitchingProtocols
+		if !interim {
+			c.allowance = math.MaxInt64
+			c.body = body{source: response.Body}
+			response.Body = &c.body
+			return response, nil
+		}
+	}
+}
+
+func (c *Conn) readWire(p []byte) (int, error) {
+	if c.allowance <= 0 {
+		return 0, errLongHeaders
+	}
+	n, err := c.wire.Read(p)
+	c.allowance -= int64(n)
+	return n, err
+}
+
+func keepsAlive(request *http.Request, response *http.Response) bool {
+	askedToClose := request.Close || httpguts.HeaderValuesContainsToken(request.Header["Connection"], "close")
+	return !askedToClose && !response.Close && response.StatusCode != http.StatusSwitchingProtocols
+}
+
+// body notes whether a response was read to its end. Unlike net/http's, its Close does not wait for that end.
+type body struct {
+	source io.Reader
+	ended  bool
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	n, err := b.source.Read(p)
+	if err == io.EOF {
+		b.ended = true
+	}
+	return n, err
+}
+
+func (b *body) Close() error { return nil }
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
