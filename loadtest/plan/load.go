@@ -25,6 +25,7 @@ type Load struct {
 	Requests    int           `yaml:"requests,omitempty" env:"REQUESTS" help:"stop after this many requests or, with --turns, conversations (default: three rounds, or ten seconds of --rate)"`
 	Duration    time.Duration `yaml:"duration,omitempty" env:"DURATION" help:"start no request after this long"`
 	Warmup      int           `yaml:"warmup" env:"WARMUP" help:"requests sent first to each URL, which enter no figure"`
+	Preconnect  *bool         `yaml:"preconnect,omitempty" env:"PRECONNECT" help:"open the first requests' connections before the load starts (default: on, unless the load has a rate or a trace)"`
 	ThinkTime   time.Duration `yaml:"think_time,omitempty" env:"THINK_TIME" help:"pause between a reply and the next turn of its conversation"`
 	CancelRate  float64       `yaml:"cancel_rate,omitempty" env:"CANCEL_RATE" help:"share of requests to cancel mid-stream, from 0 to 1"`
 	CancelAfter int           `yaml:"cancel_after" env:"CANCEL_AFTER" help:"output events to read before cancelling"`
@@ -62,6 +63,7 @@ func (p Plan) validateShape() error {
 	staged, traced, waves := len(stages) > 0, p.Trace != "", p.Batch > 0
 	stagedByRate := staged && stages[0].Open
 	paced := p.Rate > 0 || stagedByRate
+	preconnects := p.Preconnect != nil && *p.Preconnect
 	return cmp.Or(
 		refuseIf(waves && (p.Concurrency > 0 || p.Rate > 0 || traced || staged), "batch", "sets the load by itself: drop --concurrency, --rate, --trace and --stage"),
 		refuseIf(traced && (p.Rate > 0 || staged), "trace", "has its own arrival times: drop --rate and --stage"),
@@ -71,6 +73,7 @@ func (p Plan) validateShape() error {
 		refuseIf(p.Duration > 0 && p.Ramp > p.Duration, "ramp", "outlasts --duration, so the load would never be reached: make it shorter"),
 		refuseIf(p.Arrival != defaultLoad().Arrival && !paced, "arrival", "needs --rate"),
 		refuseIf(p.Burstiness > 0 && p.Arrival != "gamma", "burstiness", "needs --arrival gamma"),
+		refuseIf(preconnects && (paced || traced) && p.Concurrency == 0, "preconnect", "needs --concurrency, to say how many connections a load with a rate or a trace gets"),
 		refuseIf(p.ThinkTime > 0 && p.Turns == 1, "think_time", "needs --turns above 1"),
 		refuseIf(p.CancelRate > 0 && !p.Stream, "cancel_rate", "needs streamed replies"),
 		refuseIf(p.CancelAfter > 1 && p.CancelRate == 0, "cancel_after", "needs --cancel-rate"),

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/inferpace/inferpace/internal/clock/pacer"
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -17,6 +20,8 @@ const (
 	aheadBytes = 64 << 20
 	// aheadRequests is how many small requests wait, beyond those that can start at once.
 	aheadRequests = 1024
+	// longestStint is how long requests are made before the core is offered to sends and reads.
+	longestStint = 500 * time.Microsecond
 )
 
 // ahead makes and encodes requests before their send time, on a goroutine of its own.
@@ -29,6 +34,10 @@ type ahead struct {
 	minWeight, maxWeight int64
 	// full is closed when no more can be made until some are sent, and done when the goroutine has ended.
 	full, done chan struct{}
+	// wanted says that next found nothing, and refilled then gets a signal when there is something.
+	wanted   atomic.Bool
+	refilled chan struct{}
+	timer    pacer.Timer
 }
 
 // queued is a request that is ready to send, or the error that ended a feed.
@@ -39,7 +48,7 @@ type queued struct {
 }
 
 // runAhead runs the feeds one after the other, until they or ctx end.
-func runAhead(ctx context.Context, p plan.Plan, prepare func(*schedule.Request) error, feeds ...schedule.Feed) *ahead {
+func runAhead(ctx context.Context, p plan.Plan, timer pacer.Timer, prepare func(*schedule.Request) error, feeds ...schedule.Feed) *ahead {
 	atOnce := int64(min(schedule.Burst(p), 64*aheadRequests))
 	a := &ahead{
 		queue:     make(chan queued, atOnce+aheadRequests+int64(len(feeds))),
@@ -48,6 +57,8 @@ func runAhead(ctx context.Context, p plan.Plan, prepare func(*schedule.Request) 
 		maxWeight: aheadBytes / (atOnce + 2),
 		full:      make(chan struct{}),
 		done:      make(chan struct{}),
+		refilled:  make(chan struct{}, 1),
+		timer:     timer,
 	}
 	go a.fill(ctx, prepare, feeds)
 	return a
@@ -56,15 +67,20 @@ func runAhead(ctx context.Context, p plan.Plan, prepare func(*schedule.Request) 
 func (a *ahead) fill(ctx context.Context, prepare func(*schedule.Request) error, feeds []schedule.Feed) {
 	setFull := sync.OnceFunc(func() { close(a.full) })
 	defer close(a.done)
-	defer close(a.queue)
+	defer a.timer.Close()
 	defer setFull()
+	stint := time.Now()
 	for len(feeds) > 0 && ctx.Err() == nil {
+		if time.Since(stint) > longestStint {
+			a.giveWay()
+			stint = time.Now()
+		}
 		r, err := feeds[0]()
 		if err == nil {
 			err = prepare(r)
 		}
 		if err != nil {
-			a.queue <- queued{err: err}
+			a.put(queued{err: err})
 			if !errors.Is(err, io.EOF) {
 				return
 			}
@@ -78,8 +94,26 @@ func (a *ahead) fill(ctx context.Context, prepare func(*schedule.Request) error,
 			if err := a.room.Acquire(ctx, weight); err != nil {
 				return
 			}
+			stint = time.Now()
 		}
-		a.queue <- queued{request: r, weight: weight}
+		a.put(queued{request: r, weight: weight})
+	}
+}
+
+// giveWay sleeps for the shortest time. A busy goroutine keeps its core for 10 ms,
+// and one that only yields gets it back before the runtime has looked at any timer or socket.
+func (a *ahead) giveWay() {
+	a.timer.Set(time.Now())
+	a.timer.Wait()
+}
+
+func (a *ahead) put(item queued) {
+	a.queue <- item
+	if a.wanted.Swap(false) {
+		select {
+		case a.refilled <- struct{}{}:
+		default:
+		}
 	}
 }
 
@@ -92,12 +126,16 @@ func (a *ahead) weigh(r *schedule.Request) int64 {
 	return min(max(int64(size), a.minWeight), a.maxWeight)
 }
 
-// next is a schedule.Feed that yields io.EOF at the end of each feed.
+// next is a schedule.Feed that yields io.EOF at the end of each feed. It never waits, since other sends may be due.
 func (a *ahead) next() (*schedule.Request, error) {
-	head, ok := <-a.queue
-	if !ok {
-		return nil, io.EOF
+	if len(a.queue) == 0 {
+		a.wanted.Store(true)
 	}
-	a.room.Release(head.weight)
-	return head.request, head.err
+	select {
+	case head := <-a.queue:
+		a.room.Release(head.weight)
+		return head.request, head.err
+	default:
+		return nil, schedule.ErrNotReady
+	}
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
+// newsBacklog is how many changes may wait for the machine before a request has to.
+const newsBacklog = 1024
+
 // outcome is what became of a request that was sent.
 type outcome struct {
 	start    time.Time
@@ -27,6 +30,7 @@ type sendFunc func(ctx context.Context, r *schedule.Request, ended func(time.Tim
 
 // driver runs a schedule.Machine as time passes. Whichever goroutine wakes, the timer's or that of
 // a request that has ended, starts what is due, so that no send waits for a second wake-up.
+// No request waits for the machine either: if it is in use, the request leaves its news for whoever has it.
 type driver struct {
 	send  sendFunc
 	save  func(record.Request)
@@ -42,11 +46,16 @@ type driver struct {
 	warm, finished       chan struct{}
 	setWarm, setFinished func()
 
+	// news holds the changes that wait for the machine.
+	news chan func()
+
 	mu      sync.Mutex
 	ctx     context.Context // of the requests
 	machine *schedule.Machine
 	halted  bool
-	tally   tally
+	// wake is what the timer is set for.
+	wake  time.Duration
+	tally tally
 }
 
 // tally counts requests so far. Only inFlight and the warm-up's own fields include the warm-up.
@@ -64,6 +73,7 @@ func (d *driver) start(ctx context.Context, machine *schedule.Machine) {
 	d.machine = machine
 	d.origin = time.Now()
 	d.ctx, d.hangUp = context.WithCancel(context.WithoutCancel(ctx))
+	d.news = make(chan func(), newsBacklog)
 	d.warm = make(chan struct{})
 	d.finished = make(chan struct{})
 	d.setWarm = sync.OnceFunc(func() { close(d.warm) })
@@ -71,9 +81,16 @@ func (d *driver) start(ctx context.Context, machine *schedule.Machine) {
 	d.running.Go(func() {
 		d.step(func() {})
 		for d.timer.Wait() {
-			d.step(func() {})
+			d.step(func() { d.wake = 0 })
 		}
 	})
+}
+
+// follow starts what was due but not yet made, each time that the feed has caught up.
+func (d *driver) follow(ctx context.Context, refilled <-chan struct{}) {
+	for await(ctx, refilled) {
+		d.step(func() {})
+	}
 }
 
 // begin starts the measured part, not before the given time, and returns its start.
@@ -98,23 +115,49 @@ func (d *driver) stop(grace time.Duration) {
 	d.running.Wait()
 }
 
-func (d *driver) warming() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.machine.Warming()
+func (d *driver) warming() (warming bool) {
+	d.step(func() { warming = d.machine.Warming() })
+	return warming
 }
 
-func (d *driver) counts() tally {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.tally
+func (d *driver) counts() (counts tally) {
+	d.step(func() { counts = d.tally })
+	return counts
 }
 
-// step makes a change to the machine, and then starts every request that is due.
+// step waits for the machine, makes a change to it, and then starts every request that is due.
 func (d *driver) step(change func()) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
+	d.applyNews()
 	change()
+	d.startDue()
+	d.mu.Unlock()
+	d.catchUp()
+}
+
+// post is step without the wait: the change may be made later, by another goroutine.
+func (d *driver) post(change func()) {
+	d.news <- change
+	d.catchUp()
+}
+
+// catchUp takes in the news, unless another goroutine has the machine. Each calls it on letting go, so none is left over.
+func (d *driver) catchUp() {
+	for len(d.news) > 0 && d.mu.TryLock() {
+		d.applyNews()
+		d.startDue()
+		d.mu.Unlock()
+	}
+}
+
+func (d *driver) applyNews() {
+	for range len(d.news) {
+		change := <-d.news
+		change()
+	}
+}
+
+func (d *driver) startDue() {
 	for !d.halted {
 		r := d.machine.Next(time.Since(d.origin))
 		if r == nil {
@@ -123,7 +166,9 @@ func (d *driver) step(change func()) {
 		d.tally.inFlight++
 		d.running.Go(func() { d.runRequest(r) })
 	}
-	if wake, ok := d.machine.NextWake(); ok && !d.halted {
+	wake, ok := d.machine.NextWake()
+	if ok && !d.halted && wake != d.wake {
+		d.wake = wake
 		d.timer.Set(d.origin.Add(wake))
 	}
 	draining := d.drain && d.machine.Warming()
@@ -142,18 +187,17 @@ func (d *driver) runRequest(r *schedule.Request) {
 	holdsSlot := true
 	out := d.send(d.ctx, r, func(end time.Time) {
 		holdsSlot = false
-		d.step(func() { d.machine.End(end.Sub(d.origin), r, nil) })
+		d.post(func() { d.machine.End(end.Sub(d.origin), r, nil) })
 	})
 	start := out.start.Sub(d.origin)
-	var entry record.Request
-	d.step(func() {
+	d.post(func() {
 		if holdsSlot {
 			d.machine.End(start+timings.Duration(out.exchange.E2EMS), r, out.next)
 		}
-		entry = d.machine.Record(r, start, out.exchange)
 		d.tally.add(r, out)
 	})
 	if !r.Warmup {
+		entry := d.machine.Record(r, start, out.exchange)
 		out.label(&entry)
 		d.save(entry)
 	}

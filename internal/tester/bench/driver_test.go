@@ -258,3 +258,28 @@ func TestAStopCancelsAtOnceAndSendsNoMore(t *testing.T) {
 		same(t, "the request in flight", []any{records[1].Outcome, records[1].E2EMS}, "cancelled 50")
 	})
 }
+
+func TestADueSendDoesNotWaitForTheNextPrompt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newFakeRun(t, func(p *plan.Plan) { p.Rate, p.Arrival, p.Requests = 10, "constant", 3 })
+		slowPrepare := func(request *schedule.Request) error {
+			if request.Index == 2 {
+				time.Sleep(time.Second)
+			}
+			return nil
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		warmups, measured := schedule.Warmups(r.plan, r.source.Warmup), schedule.Measured(r.plan, r.source.Item)
+		prompts := runAhead(ctx, r.plan, pacer.NewRuntimeTimer(), slowPrepare, warmups, measured)
+		d := &driver{send: r.server.send, save: func(record.Request) {}, timer: pacer.NewRuntimeTimer()}
+		d.start(ctx, schedule.New(r.plan, prompts.next, prompts.next))
+		go d.follow(ctx, prompts.refilled)
+		<-d.warm
+		d.begin(time.Time{})
+		<-d.finished
+		d.stop(0)
+		must(t, r.writer.Close(r.info))
+		same(t, "arrivals", r.server.arrivals, "0s 100ms 1s")
+	})
+}

@@ -45,7 +45,7 @@ func (r *run) drive(parent context.Context, send sendFunc, newTimer func() pacer
 
 	warmups := schedule.Warmups(r.plan, r.source.Warmup)
 	measured := schedule.Measured(r.plan, r.source.Item)
-	prompts := runAhead(ctx, r.plan, r.sender.prepare, warmups, measured)
+	prompts := runAhead(ctx, r.plan, newTimer(), r.sender.prepare, warmups, measured)
 	background.Go(func() { <-prompts.done })
 	<-prompts.full
 	machine := schedule.New(r.plan, prompts.next, prompts.next)
@@ -57,6 +57,7 @@ func (r *run) drive(parent context.Context, send sendFunc, newTimer func() pacer
 		drain: r.opts.Around != nil,
 	}
 	d.start(ctx, machine)
+	background.Go(func() { d.follow(ctx, prompts.refilled) })
 	background.Go(func() { r.progress.follow(ctx.Done(), r.plan, d.counts) })
 
 	err := r.measure(ctx, d)
@@ -76,6 +77,8 @@ func (r *run) measure(ctx context.Context, d *driver) error {
 		stopErr := r.stop(ctx, d)
 		return cmp.Or(stopErr, err)
 	}
+
+	r.preconnect(ctx, d.counts().inFlight)
 
 	// The load waits for the first readings of the metrics, unless warm-up requests are in flight:
 	// they could all end during that wait, and the measured load would then start on an idle server.

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"errors"
 	"io"
 
 	"github.com/inferpace/inferpace/internal/random"
@@ -11,6 +12,9 @@ import (
 // Feed yields the first turn of each conversation in order, and then io.EOF.
 // What it yields depends on the plan alone, so a driver can run it ahead of time.
 type Feed func() (*Request, error)
+
+// ErrNotReady comes from a feed that is run ahead of time, and has fallen behind. Its driver calls Next once it has more.
+var ErrNotReady = errors.New("the next request is not ready")
 
 // Items makes the conversation at an index, as a workload.Source's Item and Warmup do.
 type Items func(index int) (workload.Item, error)

@@ -23,6 +23,8 @@ type Machine struct {
 	feed, measured Feed
 	head           *Request
 	err            error
+	// starved says that head is nil only because the feed has yet to make it.
+	starved bool
 	// thinking holds the turns that wait for their time, in order.
 	thinking []*Request
 
@@ -60,7 +62,8 @@ func (m *Machine) pull() {
 	}
 	head, err := m.feed()
 	m.head = head
-	if err != nil && !errors.Is(err, io.EOF) {
+	m.starved = errors.Is(err, ErrNotReady)
+	if err != nil && !m.starved && !errors.Is(err, io.EOF) {
 		m.err = err
 	}
 }
@@ -68,7 +71,7 @@ func (m *Machine) pull() {
 // Ready says that the measured part waits for Begin: the whole warm-up has been sent, and some of it answered.
 // The rest is not waited for, so that the server never falls idle. A load in waves does wait for all of it.
 func (m *Machine) Ready() bool {
-	if m.begun || m.head != nil || m.err != nil {
+	if m.begun || m.head != nil || m.starved || m.err != nil {
 		return false
 	}
 	if m.warming == 0 {
@@ -105,6 +108,9 @@ func (m *Machine) Next(now time.Duration) *Request {
 		m.thinking[0] = nil
 		m.thinking = m.thinking[1:]
 		return r
+	}
+	if m.starved {
+		m.pull()
 	}
 	r := m.head
 	if r == nil {
@@ -182,13 +188,14 @@ func (m *Machine) End(at time.Duration, r, next *Request) {
 
 // Done says that nothing is in flight, and nothing is left to send.
 func (m *Machine) Done() bool {
-	return (m.begun || m.err != nil) && m.head == nil && m.slots.held == 0
+	return (m.begun || m.err != nil) && m.head == nil && !m.starved && m.slots.held == 0
 }
 
 // Err is the error of a feed, after which no conversation starts.
 func (m *Machine) Err() error { return m.err }
 
 // Record returns the record of a measured request that started at the given time. The driver adds its id and URL.
+// It reads nothing that changes after Begin, so it may be called beside the other methods.
 // The watcher sees the record, and may end the load.
 func (m *Machine) Record(r *Request, start time.Duration, exchange record.Exchange) record.Request {
 	entry := record.Request{

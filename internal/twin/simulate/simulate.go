@@ -31,7 +31,7 @@ type Server struct {
 // LiveOnly names the settings of a plan that need a real server, and that a simulation refuses.
 func LiveOnly() []string {
 	return []string{
-		"url", "baseline_url", "start_at", "save_text", "force_length", "extra_body", "ready_timeout", "start_timeout",
+		"url", "baseline_url", "start_at", "preconnect", "save_text", "force_length", "extra_body", "ready_timeout", "start_timeout",
 		"stop_timeout", "api_key", "header", "ca_cert", "client_cert", "client_key", "insecure", "proxy", "http2",
 		"metrics_url", "event_times", "timings_url", "max_event_bytes", "max_response_bytes",
 	}

@@ -79,6 +79,7 @@ func (c *Caller) takeResponse(raw *http.Response, from arrivals, read func(*resp
 	if raw.Header.Get("Server") == "llama.cpp" {
 		c.noReuse.Store(true)
 	}
+	c.connections.keptAlive.Store(!raw.Close)
 	res := &response{raw: raw, body: raw.Body, from: from, at: from.Last().At, frame: frameStandard, endpoint: &c.Endpoint}
 	if c.direct != nil {
 		res.frame = frameFast

@@ -32,6 +32,9 @@ func (c *Caller) setTransports() error {
 		return err
 	}
 	c.transport = transport
+	if !c.speaksHTTP2() {
+		transport.DialTLSContext = c.connections.spares.before(c.dialTLS)
+	}
 	if c.api.GRPC {
 		c.grpc = transport.Clone()
 		c.grpc.Protocols = new(http.Protocols)
@@ -61,7 +64,7 @@ func (c *Caller) newTransport() (*http.Transport, error) {
 	protocols.SetHTTP2(c.Endpoint.HTTP2)
 	protocols.SetUnencryptedHTTP2(c.Endpoint.HTTP2)
 	return &http.Transport{
-		DialContext:     c.dial,
+		DialContext:     c.connections.spares.before(c.dialPlain),
 		Proxy:           proxy,
 		TLSClientConfig: secure,
 		Protocols:       &protocols,
@@ -76,8 +79,8 @@ func (c *Caller) newTransport() (*http.Transport, error) {
 	}, nil
 }
 
-// dial makes a connection that knows when its bytes arrived.
-func (c *Caller) dial(ctx context.Context, network, address string) (net.Conn, error) {
+// dialPlain makes a connection that knows when its bytes arrived.
+func (c *Caller) dialPlain(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := c.connections.dial(ctx, network, address)
 	if err != nil {
 		return nil, err
@@ -119,8 +122,12 @@ func (c *Caller) Connections() int { return int(c.connections.made.Load()) }
 // connections opens and counts those of a caller, and keeps the few that speak HTTP/2 to close them:
 // the transport does not take one for idle until a moment after its last stream was cancelled.
 type connections struct {
-	dial  DialFunc
-	made  atomic.Int64
+	dial DialFunc
+	made atomic.Int64
+	// keptAlive says that the last response left its connection open.
+	keptAlive atomic.Bool
+	spares    spares
+
 	mu    sync.Mutex
 	http2 []net.Conn
 }
@@ -135,6 +142,7 @@ func (c *connections) add(conn net.Conn, http2 bool) {
 }
 
 func (c *connections) close() {
+	c.spares.closeOlderThan(0)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, conn := range c.http2 {

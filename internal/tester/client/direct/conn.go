@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -58,7 +59,7 @@ func (c *Conn) RoundTrip(ctx context.Context, request *http.Request, read func(*
 	defer requestBuffers.Put(encoded)
 	encoded.Reset()
 	if err := request.Write(encoded); err != nil {
-		c.pool.release(c, true)
+		c.pool.put(c)
 		return err
 	}
 
@@ -76,7 +77,11 @@ func (c *Conn) RoundTrip(ctx context.Context, request *http.Request, read func(*
 	keep := atRest && keepsAlive(request, response)
 	c.used = true
 	c.body = body{}
-	c.pool.release(c, keep)
+	if keep {
+		c.pool.put(c)
+	} else {
+		c.wire.close(net.ErrClosed)
+	}
 	return err
 }
 

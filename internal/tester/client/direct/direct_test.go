@@ -123,7 +123,7 @@ func TestManyStreamsKeepTheirOwnBytesAndConnections(t *testing.T) {
 		})
 	}
 	clients.Wait()
-	same(t, "connections made and kept", []any{p.dials.Load(), p.Size()}, []int{streams, streams})
+	same(t, "connections made and kept", []any{p.dials.Load(), p.Idle()}, []int{streams, streams})
 }
 
 func TestBodiesLargerThanASocketHolds(t *testing.T) {
@@ -157,7 +157,7 @@ func TestConnectionsThatMustNotBeUsedAgain(t *testing.T) {
 		{"endless headers", "HTTP/1.1 200 OK\r\nX: " + strings.Repeat("x", 2<<20), stayOpen, 0, "the response's headers passed 1 MiB"},
 	} {
 		p := serveRaw(t, c.answer, c.after)
-		same(t, c.name, []any{p.fetch(t.Context(), make([]byte, c.size)), p.Size()}, []any{c.want, 0})
+		same(t, c.name, []any{p.fetch(t.Context(), make([]byte, c.size)), p.Idle()}, []any{c.want, 0})
 	}
 }
 
@@ -168,7 +168,7 @@ func TestAnIdleConnectionThatTheServerClosedIsDropped(t *testing.T) {
 	p := serveRaw(t, "HTTP/1.1 204 No Content\r\n\r\n", func(net.Conn) {})
 	for range 2 {
 		same(t, "the reply", p.fetch(t.Context(), nil), "204 ")
-		for p.Size() > 0 {
+		for p.Idle() > 0 {
 			time.Sleep(time.Millisecond)
 		}
 	}

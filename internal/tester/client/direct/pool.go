@@ -20,9 +20,8 @@ type Pool struct {
 	readers     readers
 
 	mu sync.Mutex
-	// idle is in order of last use, and busy counts the connections that calls hold.
+	// idle is in order of last use.
 	idle []*Conn
-	busy int
 }
 
 // NewPool returns a pool that uses no connection that has been idle for idleTimeout.
@@ -47,17 +46,17 @@ func (p *Pool) Add(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.release(c, true)
+	p.put(c)
 	return nil
 }
 
-// Size is how many connections are in use, or can be used for some time yet.
-func (p *Pool) Size() int {
+// Idle is how many connections wait for a call, and can do so for some time yet.
+func (p *Pool) Idle() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closeIdleFor(p.idleTimeout / 2)
 	p.idle = slices.DeleteFunc(p.idle, func(c *Conn) bool { return c.wire.closed() })
-	return len(p.idle) + p.busy
+	return len(p.idle)
 }
 
 // Close drops the connections, and stops the readers. The pool can be used again.
@@ -77,9 +76,6 @@ func (p *Pool) open(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.busy++
 	return newConn(p, w), nil
 }
 
@@ -92,24 +88,17 @@ func (p *Pool) takeIdle() *Conn {
 		c := p.idle[last]
 		p.idle = slices.Delete(p.idle, last, last+1)
 		if !c.wire.closed() {
-			p.busy++
 			return c
 		}
 	}
 	return nil
 }
 
-func (p *Pool) release(c *Conn, keep bool) {
-	if !keep {
-		c.wire.close(net.ErrClosed)
-	}
+func (p *Pool) put(c *Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.busy--
-	if keep {
-		c.idleSince = time.Now()
-		p.idle = append(p.idle, c)
-	}
+	c.idleSince = time.Now()
+	p.idle = append(p.idle, c)
 }
 
 // closeIdleFor closes the connections that have been idle for at least that long.
