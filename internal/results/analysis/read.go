@@ -78,6 +78,7 @@ func (a *Analysis) read(ctx context.Context, runs []*record.Folder) error {
 			return err
 		}
 	}
+	a.crosscheck()
 	a.alignClocks()
 	return nil
 }
@@ -114,11 +115,19 @@ func refuseDuplicates(runs []*record.Folder) error {
 
 func (a *Analysis) readFolder(ctx context.Context, folder *record.Folder, groups map[groupKey]*group) error {
 	s := &source{Folder: folder, firstMS: math.Inf(1), lastMS: math.Inf(-1), conversationEnds: map[int]float64{}}
+	for sample, err := range folder.Samples() {
+		if err != nil {
+			return err
+		}
+		s.samples = append(s.samples, sample)
+	}
+	a.check.Begin(folder.Run, s.samples)
 	for r, err := range folders.Requests(folder, &s.damage) {
 		if err != nil || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
 		}
 		s.kept++
+		a.check.Add(&r)
 		a.groupOf(&r, groups).add(&r, len(a.sources))
 		if r.Baseline {
 			a.baselineFailures.add(&r)
@@ -127,12 +136,6 @@ func (a *Analysis) readFolder(ctx context.Context, folder *record.Folder, groups
 			a.failures.add(&r)
 			a.replies.add(&r)
 		}
-	}
-	for sample, err := range folder.Samples() {
-		if err != nil {
-			return err
-		}
-		s.samples = append(s.samples, sample)
 	}
 	a.sources = append(a.sources, s)
 	return nil
