@@ -93,7 +93,7 @@ func (s *stream) event(d Delta) error {
 
 // add encodes an event for a writer, and reports whether the stream can take more.
 // A panic is passed to the handler, where it ends one request and not the process.
-func (s *stream) add(d Delta) bool {
+func (s *stream) add(d Delta, sendNow bool) bool {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.panicked = fmt.Sprintf("%v\n%s", cause, debug.Stack())
@@ -102,7 +102,10 @@ func (s *stream) add(d Delta) bool {
 	s.frames.Reset()
 	s.encoder.Event(&s.frames, d)
 	s.socket.Add(s.frames.Bytes())
-	return s.socket.Unsent() < largestWrite || s.socket.Try()
+	if sendNow || s.socket.Unsent() >= largestWrite {
+		return s.socket.Try()
+	}
+	return true
 }
 
 // lend returns s once a writer may send to it, which is after the headers have gone.

@@ -129,7 +129,11 @@ func (j *Job) release(e event, now time.Duration) {
 	if j.direct == nil || e.Last {
 		j.backlog = append(j.backlog, e)
 		j.handBack()
-	} else if !j.direct.add(j.measure(e, now)) {
+		return
+	}
+	// The first event sets the server's TTFT, so it does not wait while later ones are encoded.
+	first := j.clocks.events == 0
+	if !j.direct.add(j.measure(e, now), first) {
 		j.handBack()
 	}
 }
