@@ -8,6 +8,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/results/compare"
 	"github.com/inferpace/inferpace/internal/results/render"
+	"github.com/inferpace/inferpace/internal/results/verdict"
 	"github.com/inferpace/inferpace/internal/settings"
 )
 
@@ -15,6 +16,7 @@ type compareSettings struct {
 	compare.Settings `yaml:",inline"`
 
 	FailOnRegression bool   `yaml:"fail_on_regression" env:"FAIL_ON_REGRESSION" help:"exit with code 1 if B is worse than A"`
+	FailOnUncertain  bool   `yaml:"fail_on_uncertain" env:"FAIL_ON_UNCERTAIN" help:"exit with code 1 if the runs cannot tell; a regression then fails too"`
 	Out              string `yaml:"out" env:"OUT" help:"folder for report.html, compare.json, summary.md and junit.xml (default: runs/compare-<time>)"`
 }
 
@@ -23,7 +25,8 @@ func (a *app) compareCommand() *cobra.Command {
 		Use:   "compare A B",
 		Short: "Set two runs side by side, and tell a difference from noise",
 		Long: `Set run B beside run A, and give each difference with its confidence interval.
-The exit code is 0 whatever the verdict, unless --fail-on-regression is given.`,
+The verdict is better, worse, no change or uncertain. A and B may each be a folder of shards, or of runs from --repeat.
+The exit code is 0 whatever the verdict, unless --fail-on-regression or --fail-on-uncertain is given.`,
 		Example: `  inferpace compare runs/main runs/branch
   inferpace compare runs/main runs/branch --fail-on-regression --figure ttft.p99 --tolerance 0.1`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -52,8 +55,15 @@ The exit code is 0 whatever the verdict, unless --fail-on-regression is given.`,
 		if err != nil || showErr != nil {
 			return cmp.Or(err, showErr)
 		}
-		failed := s.FailOnRegression && saved.Comparison.Regression
-		return a.conclude(saved.Dir, !failed)
+		return a.conclude(saved.Dir, !s.fails(saved.Comparison))
 	})
 	return cmd
+}
+
+// fails never lets a certain regression pass where a doubt would not.
+func (s compareSettings) fails(c *compare.Comparison) bool {
+	if c.Regression {
+		return s.FailOnRegression || s.FailOnUncertain
+	}
+	return s.FailOnUncertain && c.Verdict == verdict.CannotTell
 }

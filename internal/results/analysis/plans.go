@@ -24,8 +24,11 @@ func (d Difference) String() string { return d.Key }
 
 // PlanDifferences leaves out what differs between any two runs of one plan, and what does not shape the load.
 func PlanDifferences(a, b record.Run) []Difference {
-	left := comparableSettings(a)
-	right := comparableSettings(b)
+	return Differences(comparableSettings(a), comparableSettings(b))
+}
+
+// Differences lists the keys on which two sets of settings disagree.
+func Differences(left, right map[string]string) []Difference {
 	all := maps.Clone(left)
 	maps.Copy(all, right)
 	var differences []Difference

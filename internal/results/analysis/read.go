@@ -85,13 +85,18 @@ func (a *Analysis) read(ctx context.Context, runs []*record.Folder) error {
 
 // records reads the run's own records again, for their event times, which are not kept. Their starts are on the merged clock.
 func (a *Analysis) records(ctx context.Context, visit func(*record.Request)) error {
+	covered := map[groupKey]bool{}
+	for _, g := range a.measured {
+		covered[g.key] = true
+	}
 	for _, source := range a.sources {
 		for r, err := range folders.Requests(source.Folder, nil) {
 			if err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
 			r.StartMS += source.shiftMS
-			if !r.Baseline {
+			r.ScheduledMS += source.shiftMS
+			if covered[keyOf(&r)] {
 				visit(&r)
 			}
 		}
@@ -141,8 +146,12 @@ func (a *Analysis) readFolder(ctx context.Context, folder *record.Folder, groups
 	return nil
 }
 
+func keyOf(r *record.Request) groupKey {
+	return groupKey{baseline: r.Baseline, url: r.URL, stage: r.Stage}
+}
+
 func (a *Analysis) groupOf(r *record.Request, groups map[groupKey]*group) *group {
-	key := groupKey{baseline: r.Baseline, url: r.URL, stage: r.Stage}
+	key := keyOf(r)
 	if groups[key] == nil {
 		groups[key] = &group{key: key}
 		if r.Baseline {

@@ -7,15 +7,12 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/inferpace/inferpace/internal/results/verdict"
 	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
-
-// Confidence is that of every interval. It is high because a dozen figures are judged at once, and one false alarm fails a build.
-const Confidence = 0.99
 
 // MainFigures are those that a comparison, or a table of repeats, shows unless it is told otherwise.
 func MainFigures() []string {
@@ -83,7 +80,7 @@ func (a *Analysis) summarizeRepeats() {
 	s.Plateau = a.pooledPlateau()
 	s.Steady = a.steady()
 	s.Overload = nil
-	s.Repeats = &summary.Repeated{Confidence: Confidence, Figures: []summary.Spread{}}
+	s.Repeats = &summary.Repeated{Confidence: verdict.Confidence, Figures: []summary.Spread{}}
 	for _, source := range a.sources {
 		s.Overload = cmp.Or(s.Overload, source.summary.Overload)
 		run := summary.RepeatedRun{Dir: filepath.Base(source.Dir), Seed: source.Run.Plan.Seed, Verdict: source.summary.Verdict}
@@ -125,7 +122,7 @@ func (a *Analysis) spread(figure gate.Figure) *summary.Spread {
 	spread.Mean = denoise(stat.Mean(spread.Values, nil))
 	if a.Repeats() != nil {
 		u := ofMean(spread.Values)
-		margin := u.Error * distuv.StudentsT{Sigma: 1, Nu: float64(u.Freedom)}.Quantile((1+Confidence)/2)
+		margin := verdict.Margin(verdict.Estimate{Error: u.Error, Freedom: u.Freedom})
 		spread.Interval = &[2]float64{denoise(spread.Mean - margin), denoise(spread.Mean + margin)}
 	}
 	return spread

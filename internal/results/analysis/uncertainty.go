@@ -23,12 +23,16 @@ type Batches struct {
 	cuts []float64
 	// pooled holds each batch's histograms.
 	pooled selection
+	// onlySteady leaves out the requests that did not start on the plateau.
+	onlySteady bool
 }
 
 // Uncertainty is a figure's standard error, with its degrees of freedom.
 type Uncertainty struct {
 	Error   float64
 	Freedom int
+	// parts holds the figure in each batch, where the error came from how they vary.
+	parts []float64
 }
 
 // Batches reads the records a second time.
@@ -55,9 +59,10 @@ func (b *Batches) at(startMS float64) int {
 	return sort.Search(len(b.cuts), func(i int) bool { return b.cuts[i] > startMS })
 }
 
-// HasUncertainty reports whether Uncertainty knows a figure, given by its full name.
-func HasUncertainty(figure string) bool {
-	if figure == "requests.error_rate" || strings.HasPrefix(figure, "throughput.") {
+// hasFormula reports whether Uncertainty knows a figure, given by its full name.
+func hasFormula(figure string) bool {
+	isPlateauRate := strings.HasPrefix(figure, "plateau.") && strings.HasSuffix(figure, "_per_s")
+	if figure == "requests.error_rate" || strings.HasPrefix(figure, "throughput.") || isPlateauRate {
 		return true
 	}
 	name, statistic := cutStatistic(figure)
@@ -91,37 +96,53 @@ func (b *Batches) Uncertainty(figure string, value float64) *Uncertainty {
 	name, statistic := cutStatistic(figure)
 	switch {
 	case statistic != nil:
-		u := b.ofStatistic(name, statistic)
-		if q := quantileOf(figure); u != nil && q > 0.5 {
-			u.Error = max(u.Error, b.tailError(b.Distribution(name), q))
+		over := b.distributions(name)
+		u := ofMean(b.each(over, statistic))
+		switch q := quantileOf(figure); {
+		case u == nil:
+		case q == 0.5:
+			u.Error = max(u.Error, stepError(b.Distribution(name)))
+		case q > 0.5:
+			u.Error = max(u.Error, b.leaveOneOut(over, statistic), b.tailError(b.Distribution(name), q))
 		}
 		return u
-	case name == "throughput":
+	case name == "throughput", name == "plateau":
 		return b.ofThroughput(figure, value)
 	default:
 		return b.ofErrorRate(value)
 	}
 }
 
-// ofStatistic takes the larger of two estimates. The spread between batches suits a mean or a median.
-// Leaving out one batch at a time shows when a tail percentile rests on one bad moment.
-func (b *Batches) ofStatistic(name string, statistic func(Distribution) float64) *Uncertainty {
-	over := b.distributions(name)
-	var each, without []float64
+// overBatches gives a distribution over the batches that are wanted.
+type overBatches func(wanted func(batch int) bool) Distribution
+
+// each is a statistic of every batch that has values. Their spread suits a mean or a median.
+func (b *Batches) each(over overBatches, statistic func(Distribution) float64) []float64 {
+	var values []float64
 	for i := range b.pooled {
 		own := over(func(j int) bool { return j == i })
-		if own.count == 0 {
-			continue
+		if own.count > 0 {
+			values = append(values, statistic(own))
 		}
-		others := over(func(j int) bool { return j != i })
-		each = append(each, statistic(own))
-		without = append(without, statistic(others))
 	}
-	u := ofMean(each)
-	if u != nil {
-		u.Error = max(u.Error, ofMean(without).Error*float64(u.Freedom))
+	return values
+}
+
+// leaveOneOut is the jackknife's error, which shows when a tail percentile rests on one bad moment. Two batches must have values.
+func (b *Batches) leaveOneOut(over overBatches, statistic func(Distribution) float64) float64 {
+	var without []float64
+	for i := range b.pooled {
+		without = append(without, statistic(over(func(j int) bool { return j != i })))
 	}
-	return u
+	u := ofMean(without)
+	return u.Error * float64(u.Freedom)
+}
+
+// stepError allows for values that come in steps, such as whole tokens, where a median may land on either side of one.
+// It is a third of the span of the ranks within two standard errors of the middle.
+func stepError(d Distribution) float64 {
+	reach := min(0.5, 1/math.Sqrt(float64(d.count)))
+	return (d.Quantile(0.5+reach) - d.Quantile(0.5-reach)) / 3
 }
 
 // tailError allows for bad moments that a short run happened not to meet, which no resampling of it can show.
@@ -134,14 +155,16 @@ func (b *Batches) tailError(d Distribution, q float64) float64 {
 }
 
 // distributions returns a function that gives a named distribution over some of the batches.
-func (b *Batches) distributions(name string) func(wanted func(batch int) bool) Distribution {
+func (b *Batches) distributions(name string) overBatches {
 	if histogramNamed(name) != nil {
 		return func(wanted func(int) bool) Distribution { return choose(b.pooled, wanted).named(name) }
 	}
 	metric := MetricNamed(name)
 	values := make([][]float64, len(b.pooled))
 	for r := range b.Requests() {
-		if value := metric(r); r.Succeeded && !math.IsNaN(value) {
+		value := metric(r)
+		covered := !b.onlySteady || b.onPlateau(r)
+		if covered && r.Succeeded && !math.IsNaN(value) {
 			batch := b.at(r.StartMS)
 			values[batch] = append(values[batch], value)
 		}
@@ -160,18 +183,17 @@ func choose[S ~[]E, E any](all S, wanted func(int) bool) (chosen S) {
 
 // ofThroughput cuts time in place of requests, and takes the spread from the plateau, since ramp and drain would swamp it.
 func (b *Batches) ofThroughput(figure string, value float64) *Uncertainty {
-	from := 0.0
+	section, rate, _ := strings.Cut(figure, ".")
+	from := b.measured.flight().starts[0]
 	width := *b.Summary.DurationS * 1e3 / float64(len(b.pooled))
 	if p := b.Summary.Plateau; p != nil {
-		from = p.StartS * 1e3
+		from += p.StartS * 1e3
 		width = p.DurationS * 1e3 / float64(len(b.pooled))
 	}
 	amounts := make([]float64, len(b.pooled))
 	for i := range amounts {
 		w := b.within(from+float64(i)*width, from+float64(i+1)*width)
-		amounts[i] = map[string]float64{
-			"throughput.requests_per_s": w.requests, "throughput.output_tokens_per_s": w.output, "throughput.input_tokens_per_s": w.input,
-		}[figure]
+		amounts[i] = map[string]float64{"requests_per_s": w.requests, "output_tokens_per_s": w.output, "input_tokens_per_s": w.input}[rate]
 	}
 	u := ofMean(amounts)
 	mean := stat.Mean(amounts, nil)
@@ -179,16 +201,41 @@ func (b *Batches) ofThroughput(figure string, value float64) *Uncertainty {
 		return nil
 	}
 	u.Error *= value / mean
-	if p := b.Summary.Plateau; p != nil {
+	u.parts = nil // the work of one span is made up for in the next, so it does not persist as a queue does
+	if p := b.Summary.Plateau; p != nil && section == "throughput" {
 		// What the drain costs depends on how the last requests happen to line up, so half of it counts as chance.
 		lost := 1 - *b.Summary.Throughput.RequestsPerS / *p.RequestsPerS
 		u.Error = math.Hypot(u.Error, value*lost/2)
 	}
+	if sent := b.Summary.Load.SentPerS; b.Summary.Run.OpenLoop && sent != nil && b.Summary.Overload == nil && section == "throughput" {
+		// One long reply at the end stretches a run that kept up with its rate.
+		stretch := 1 - float64(b.Summary.Requests.Sent) / *sent / *b.Summary.DurationS
+		u.Error = max(u.Error, value*stretch/2)
+	}
 	if b.Summary.Run.OpenLoop && b.Plan.Trace == "" && b.Plan.Arrival != "constant" {
 		// Random arrivals alone vary this much, even if the batches of one run happen to agree.
-		u.Error = max(u.Error, value/math.Sqrt(float64(b.Summary.Requests.Succeeded)))
+		u.Error = max(u.Error, value*b.arrivalNoise(rate))
 	}
 	return u
+}
+
+// arrivalNoise is the relative error of a rate, if requests arrive at random and each brings its own number of tokens.
+func (b *Batches) arrivalNoise(rate string) float64 {
+	var sum, squares float64
+	for r := range b.Requests() {
+		amount := 1.0
+		switch rate {
+		case "output_tokens_per_s":
+			amount = float64(r.output)
+		case "input_tokens_per_s":
+			amount = float64(r.input)
+		}
+		if r.Succeeded {
+			sum += amount
+			squares += amount * amount
+		}
+	}
+	return math.Sqrt(squares) / sum
 }
 
 // ofErrorRate takes failures as independent. A burst of them in one run is news, where a burst of slow requests is noise.
@@ -204,5 +251,5 @@ func ofMean(values []float64) *Uncertainty {
 	if len(values) < 2 {
 		return nil
 	}
-	return &Uncertainty{Error: stat.StdErr(stat.StdDev(values, nil), float64(len(values))), Freedom: len(values) - 1}
+	return &Uncertainty{Error: stat.StdErr(stat.StdDev(values, nil), float64(len(values))), Freedom: len(values) - 1, parts: values}
 }

@@ -28,19 +28,13 @@ func (s Settings) Validate() error {
 func (s Settings) figures() ([]gate.Figure, error) {
 	names := s.Figures
 	if len(names) == 0 {
-		names = []string{
-			"ttft.mean", "ttft.p50", "ttft.p99", "itl.p50", "itl.p99", "tpot.p50", "tpot.p99", "e2e.mean", "e2e.p50", "e2e.p99",
-			"overhead.ttft.p50", "overhead.e2e.p50", "throughput.requests_per_s", "throughput.output_tokens_per_s", "requests.error_rate",
-		}
+		names = analysis.MainFigures()
 	}
 	var figures []gate.Figure
 	for _, name := range names {
 		figure, err := gate.Find(name)
 		if err != nil {
 			return nil, settings.Invalid("figure", "%w", err)
-		}
-		if !analysis.HasUncertainty(figure.Name) {
-			return nil, settings.Invalid("figure", "%s has no confidence interval: name a mean, a percentile, a throughput or requests.error_rate", name)
 		}
 		figures = append(figures, figure)
 	}

@@ -7,22 +7,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/inferpace/inferpace/internal/results/analysis"
 	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/results/report"
+	"github.com/inferpace/inferpace/internal/results/verdict"
 	"github.com/inferpace/inferpace/internal/spec/gate"
-	"github.com/inferpace/inferpace/loadtest/summary"
 )
-
-const runLonger = "Send at least five times as many requests as run at once."
 
 // Save writes compare.json, report.html, summary.md and junit.xml to dir.
 func (c *Comparison) Save(dir string) error {
 	page := c.Document()
 	tests := c.Document()
 	page.Sections = append(page.Sections, c.charts(), report.TermsSection())
-	for _, f := range c.Figures {
-		tests.Checks = append(tests.Checks, render.Check{Passed: !f.Regression, Condition: f.label(), Found: f.change() + ", " + f.words()})
-	}
+	tests.Checks = c.tests()
 	// Every file is tried, and the first failure is reported.
 	return cmp.Or(
 		render.Save(dir, "compare.json", render.JSON(c)),
@@ -32,77 +29,50 @@ func (c *Comparison) Save(dir string) error {
 	)
 }
 
+// tests are the cases of junit.xml: each figure, an uncertain verdict, and each gate that B failed.
+func (c *Comparison) tests() []render.Check {
+	var checks []render.Check
+	for _, f := range c.Figures {
+		checks = append(checks, render.Check{Passed: !f.Regression, Condition: report.FigureLabel(f.Name), Found: f.change() + ", " + f.words()})
+	}
+	if c.Verdict == verdict.CannotTell {
+		checks = append(checks, render.Check{Undecided: true, Condition: "the runs can tell", Found: c.Reason})
+	}
+	return append(checks, namedSide{"B", c.B}.failedGates()...)
+}
+
+func (s namedSide) failedGates() []render.Check {
+	var checks []render.Check
+	for _, g := range s.FailedGates {
+		found := "not measured"
+		if g.Value != nil {
+			found = strings.TrimSpace("measured " + report.FigureFormat(g.Unit)(*g.Value) + " " + strings.TrimPrefix(g.Unit, gate.Share))
+		}
+		checks = append(checks, render.Check{Condition: s.name + ": " + g.Gate, Found: found})
+	}
+	return checks
+}
+
 // Document puts the comparison into words.
 func (c *Comparison) Document() *render.Document {
+	runs := render.Section{Title: "The runs", Untitled: true}
+	var checks []render.Check
+	for _, side := range c.sides() {
+		runs.Facts = append(runs.Facts, side.fact())
+		checks = append(checks, side.failedGates()...)
+	}
 	return &render.Document{
 		Title: "B against A", Context: []string{"A: " + c.A.Dir, "B: " + c.B.Dir},
-		Verdict: c.verdict(), Warnings: c.warnings(), Headlines: c.headlines(),
-		Sections: []render.Section{c.table(), c.plans(), {Title: "The runs", Untitled: true, Facts: []render.Fact{c.A.fact("A"), c.B.fact("B")}}},
+		Verdict: c.banner(), Checks: checks, Warnings: c.warnings(), Headlines: c.headlines(),
+		Sections: []render.Section{c.table(),
+			differences("The servers differ", c.ServerDifferences), differences("The plans differ", c.PlanDifferences), runs,
+		},
 	}
 }
 
-func (s Side) fact(name string) render.Fact {
+func (s namedSide) fact() render.Fact {
 	requests := fmt.Sprintf("%s of %s succeeded", render.Count(s.Summary.Requests.Succeeded), render.Count(s.Summary.Requests.Sent))
-	return render.Fact{Label: name, Phrases: slices.Concat([]string{s.Summary.Run.Model}, report.Context(s.Summary), []string{requests}, s.server)}
-}
-
-// labels lists the figures that pass a test.
-func (c *Comparison) labels(test func(Figure) bool) string {
-	var labels []string
-	for _, f := range c.where(test) {
-		labels = append(labels, f.label())
-	}
-	return strings.Join(labels, ", ")
-}
-
-// unresolved lists the differences that pass the tolerance, and that only their noise keeps from counting.
-func (c *Comparison) unresolved() string {
-	return c.labels(func(f Figure) bool { return f.Outcome == WithinNoise && math.Abs(*f.Difference) > c.tolerance(f) })
-}
-
-func (c *Comparison) verdict() render.Verdict {
-	having := func(outcome Outcome) string { return c.labels(func(f Figure) bool { return f.Outcome == outcome }) }
-	missed := c.labels(func(f Figure) bool { return f.Regression && f.Outcome == Unmeasured })
-	switch {
-	case having(Worse) != "":
-		return render.Verdict{Tone: render.Bad, Word: "Regression", Reason: "B is worse in " + having(Worse) + "."}
-	case missed != "":
-		return render.Verdict{Tone: render.Bad, Word: "Regression", Reason: "Not measured in both runs: " + missed + "."}
-	case c.A.Summary.Requests.Succeeded == 0:
-		return render.Verdict{Tone: render.Doubt, Word: "Uncertain", Reason: "No request of A succeeded, so there is little to compare."}
-	case having(Uncertain) != "":
-		return render.Verdict{Tone: render.Doubt, Word: "Uncertain", Reason: "B differs in " + having(Uncertain) +
-			", but the runs are too short to tell that from noise. " + runLonger}
-	case having(Better) != "":
-		return render.Verdict{Tone: render.Good, Word: "Better", Reason: "B is better in " + having(Better) + ", and worse in nothing."}
-	case c.unresolved() != "":
-		return render.Verdict{Tone: render.Good, Word: "No change", Reason: "Every difference is within noise or within the tolerance, " +
-			"but noise could hide a real one in " + c.unresolved() + ". Longer runs would tell."}
-	default:
-		return render.Verdict{Tone: render.Good, Word: "No change", Reason: "Every difference is within noise or within the tolerance."}
-	}
-}
-
-func (c *Comparison) warnings() []summary.Message {
-	var warnings []summary.Message
-	if len(c.PlanDifferences) > 0 {
-		warnings = append(warnings, summary.Message{
-			Code: "plans_differ", Message: "The two plans differ, which may explain a difference. To test a server, run one plan twice.",
-		})
-	}
-	if unresolved := c.unresolved(); unresolved != "" && min(c.A.batches.Count(), c.B.batches.Count()) < enoughBatches {
-		warnings = append(warnings, summary.Message{Code: "short_runs", Message: "Runs this short cannot tell the differences in " + unresolved + " from noise. " + runLonger})
-	}
-	for i, side := range []Side{c.A, c.B} {
-		name := []string{"A", "B"}[i]
-		if side.Summary.Partial {
-			warnings = append(warnings, summary.Message{Code: "partial", Message: name + " did not run to its end. Run it again."})
-		}
-		for _, w := range side.Summary.Warnings {
-			warnings = append(warnings, summary.Message{Code: w.Code, Message: "In " + name + ": " + w.Message})
-		}
-	}
-	return warnings
+	return render.Fact{Label: s.name, Phrases: slices.Concat([]string{s.Summary.Run.Model}, report.Context(s.Summary), []string{requests}, s.command)}
 }
 
 func (c *Comparison) headlines() []render.Headline {
@@ -122,23 +92,18 @@ func (c *Comparison) headlines() []render.Headline {
 func (c *Comparison) table() render.Section {
 	const changeColumn = 3
 	t := &render.Table{Columns: []render.Column{
-		{Text: true}, {Title: "A"}, {Title: "B"}, {Title: "change"}, {Title: "B - A, " + render.Percent(confidence) + " interval"}, {Title: "B is"},
+		{Text: true}, {Title: "A"}, {Title: "B"}, {Title: "change"}, {Title: "B - A, " + render.Percent(c.Confidence) + " interval"}, {Title: "B is"},
 	}}
 	for _, f := range c.Figures {
-		format, difference := render.Number, render.Absent
-		if f.Unit == gate.Share {
-			format = render.Percent
-		}
-		if f.Difference != nil {
-			difference = render.Signed(format)(*f.Difference)
-		}
-		if f.Interval != nil {
-			difference += " ± " + format(f.Interval[1]-*f.Difference)
-		}
-		t.Add(strings.TrimSuffix(f.label()+" "+f.Unit, gate.Share), render.Maybe(format, f.A), render.Maybe(format, f.B), f.change(), difference, f.words())
+		format := report.FigureFormat(f.Unit)
+		t.Add(report.FigureRow(f.Name, f.Unit), render.Maybe(format, f.A), render.Maybe(format, f.B), f.change(), f.interval(), f.words())
 		t.Mark(f.tone(), changeColumn)
 	}
-	note := fmt.Sprintf("A difference counts if its interval leaves out zero, and it passes %s of A and %g ms.", render.Percent(c.Tolerance), c.MinDifferenceMS)
+	note := fmt.Sprintf("A difference counts if it is beyond noise, and passes %s of A and %g ms. It is uncertain if noise could hide one of %s.",
+		render.Percent(c.Tolerance), c.MinDifferenceMS, render.Percent(verdict.Large(c.Tolerance)))
+	if c.A.Summary.Repeats != nil || c.B.Summary.Repeats != nil {
+		note += " The figures of three or more repeats are means over the runs, and their noise is the spread between them."
+	}
 	return render.Section{Title: "Differences", Untitled: true, Table: t, Note: note + " " + c.queueNote()}
 }
 
@@ -146,12 +111,12 @@ func (c *Comparison) queueNote() string {
 	return cmp.Or(report.QueueNote(c.A.Summary), report.QueueNote(c.B.Summary))
 }
 
-func (c *Comparison) plans() render.Section {
+func differences(title string, list []analysis.Difference) render.Section {
 	t := &render.Table{Columns: []render.Column{{Title: "setting", Text: true}, {Title: "A", Text: true}, {Title: "B", Text: true}}}
-	for _, d := range c.PlanDifferences {
+	for _, d := range list {
 		t.Add(d.Key, cmp.Or(d.A, render.Absent), cmp.Or(d.B, render.Absent))
 	}
-	return render.Section{Title: "The plans differ", Table: t}
+	return render.Section{Title: title, Table: t}
 }
 
 func (c *Comparison) charts() render.Section {
@@ -171,8 +136,21 @@ func (c *Comparison) charts() render.Section {
 	return section
 }
 
-func (f Figure) label() string {
-	return strings.TrimPrefix(strings.TrimPrefix(f.Name, "client."), "throughput.")
+// interval writes the confidence interval of the difference. Beyond a hundred times the figures, its end says nothing.
+func (f Figure) interval() string {
+	if f.Plain {
+		return "far apart"
+	}
+	if f.Interval == nil {
+		return render.Absent
+	}
+	end := func(value float64) string {
+		if value > 100*max(math.Abs(*f.A), math.Abs(*f.B), 1) {
+			return "far more"
+		}
+		return render.Signed(report.FigureFormat(f.Unit))(value)
+	}
+	return end(f.Interval[0]) + " to " + end(f.Interval[1])
 }
 
 func (f Figure) words() string { return strings.ReplaceAll(string(f.Outcome), "_", " ") }
@@ -186,11 +164,11 @@ func (f Figure) change() string {
 
 func (f Figure) tone() render.Tone {
 	switch {
-	case f.Outcome == Uncertain:
+	case f.Outcome == verdict.Uncertain, f.Outcome == verdict.Different:
 		return render.Doubt
 	case f.Regression:
 		return render.Bad
-	case f.Outcome == Better:
+	case f.Outcome == verdict.Better:
 		return render.Good
 	default:
 		return render.Quiet
