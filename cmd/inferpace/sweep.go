@@ -27,10 +27,11 @@ func (a *app) sweepCommand() *cobra.Command {
 		Use:   "sweep [BACKEND] [flags] [-- backend arguments]",
 		Short: "Step through loads, or search for the highest that meets the gates",
 		Long: `Run bench at each of --values, with fresh prompts and a run folder for each step. A backend is started once.
+--search finds the highest load that the server can sustain, and gives each step the time that its gates need.
 The exit code is 0 if every step met the gates or, with --search, if any did.`,
 		Example: `  inferpace sweep --url localhost:8000 --over concurrency --values 1..64
-  inferpace sweep --url localhost:8000 --over rate --search --duration 30s --slo 'ttft.p99<500ms'
-  inferpace sweep --simulate twin.yaml --over replicas --search --rate 40 --duration 10m --slo 'ttft.p99<1s'`,
+  inferpace sweep --url localhost:8000 --over rate --search --slo 'ttft.p99<500ms'
+  inferpace sweep --simulate twin.yaml --over replicas --search --rate 40 --slo 'ttft.p99<1s'`,
 		Annotations: map[string]string{passesArgs: "true"},
 		Args:        backendArgs,
 	}
@@ -38,6 +39,8 @@ The exit code is 0 if every step met the gates or, with --search, if any did.`,
 	binding := settings.Bind(cmd.Flags(), &s, "shard", "start_at")
 	file := a.configFlag(cmd, "YAML `FILE` of settings")
 	asJSON := cmd.Flags().Bool("json", false, "print sweep.json in place of the table")
+	dryRun := cmd.Flags().Bool("dry-run", false, "show the steps and an estimate of their time, and send nothing")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "json")
 	listBackendsInHelp(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		return adviseValues(a.resolveTest(binding, file(), "name it with --simulate, or "+afterDashes))
@@ -49,6 +52,10 @@ The exit code is 0 if every step met the gates or, with --search, if any did.`,
 		server, err := a.sweepRunner(cmd, args, s, binding)
 		if err != nil {
 			return err
+		}
+		s.Sweep.Virtual = s.Simulate != ""
+		if *dryRun {
+			return s.Sweep.DryRun(s.Plan, a.stdout)
 		}
 		outcome, err := s.Sweep.Run(cmd.Context(), s.Plan, server, a.stderr)
 		if outcome == nil {
@@ -81,6 +88,9 @@ func adviseValues(err error) error {
 
 func (s sweepSettings) validate(binding *settings.Binding) error {
 	if err := s.Sweep.Validate(s.Plan); err != nil {
+		return err
+	}
+	if err := s.Sweep.Repeat.Validate(s.Plan); err != nil {
 		return err
 	}
 	if err := s.checkMode(binding); err != nil {

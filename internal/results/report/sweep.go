@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -23,16 +22,21 @@ type Sweep struct {
 	// Over is the key of that setting, such as "concurrency".
 	Over string `json:"over"`
 	// Search says that the steps were chosen to find Best, the value that the gates allow.
-	Search  bool        `json:"search"`
-	Best    *float64    `json:"best"`
-	Partial bool        `json:"partial"`
-	Steps   []SweepStep `json:"steps"`
+	Search bool     `json:"search"`
+	Best   *float64 `json:"best"`
+	// Limit is set by a search.
+	Limit   *Limit `json:"limit,omitempty"`
+	Partial bool   `json:"partial"`
+	// Warnings are about the sweep as a whole. Each step has its own too.
+	Warnings []summary.Message `json:"warnings,omitempty"`
+	Steps    []SweepStep       `json:"steps"`
 }
 
 // SweepStep is one run of a sweep.
 type SweepStep struct {
 	Value   float64          `json:"value"`
 	Dir     string           `json:"dir"`
+	Finding *StepFinding     `json:"finding,omitempty"`
 	Summary *summary.Summary `json:"summary"`
 }
 
@@ -54,7 +58,7 @@ func (s Sweep) JSON(w io.Writer) error {
 	}{record.Format, s})(w)
 }
 
-// Terminal prints a row for each step, and the verdict.
+// Terminal prints a row for each step, and the verdict. A search's answer also leads the title.
 func (s Sweep) Terminal(w io.Writer) error { return s.document().Terminal(w) }
 
 func (s Sweep) document() *render.Document {
@@ -63,10 +67,16 @@ func (s Sweep) document() *render.Document {
 	if len(s.Steps) == 0 {
 		return d
 	}
+	if s.Search && s.Best != nil && !s.Partial {
+		d.Title = "Search: " + s.label(*s.Best) + " meets the gates"
+	}
 	first := s.Steps[0].Summary
 	d.Context = append([]string{first.Run.Model}, target(first)...)
 	if s.Over != "replicas" {
 		d.Context = append(d.Context, fleet(first)...)
+	}
+	for _, g := range first.Gates {
+		d.Context = append(d.Context, "gate "+g.Gate)
 	}
 	d.Headlines = s.headlines()
 	d.Sections = []render.Section{s.table(), s.failedGates(), s.charts(), s.failures(), TermsSection()}
@@ -92,34 +102,6 @@ func stepValue(value float64) string {
 	return strconv.FormatFloat(math.Round(value*1e4)/1e4, 'f', -1, 64)
 }
 
-func (s Sweep) verdict() render.Verdict {
-	passed := 0
-	for _, step := range s.Steps {
-		if step.Summary.Passed {
-			passed++
-		}
-	}
-	v := render.Verdict{Tone: render.Good, Word: "Passed", Reason: fmt.Sprintf("%d of %d steps met the gates.", passed, len(s.Steps))}
-	switch {
-	case s.Partial:
-		v.Tone = render.Doubt
-		v.Word = "Partial"
-		v.Reason = "The sweep did not finish. " + v.Reason
-	case s.Search && s.Best != nil:
-		v.Word = "Found"
-		v.Reason = fmt.Sprintf("The search ended at %s, which meets the gates.", s.label(*s.Best))
-		if passed == len(s.Steps) {
-			v.Reason += " No step failed, so the limit may lie beyond it: widen --values."
-		}
-	case passed == 0 || passed < len(s.Steps):
-		v.Tone, v.Word = render.Bad, "Failed"
-		if s.Search && len(s.Steps) > 0 {
-			v.Reason += fmt.Sprintf(" Even %s, the easiest in the range, did not: widen --values, or ease the gates.", s.label(s.easiestFirst()[0].Value))
-		}
-	}
-	return v
-}
-
 // easiestFirst orders the steps by rising load on a server.
 func (s Sweep) easiestFirst() []SweepStep {
 	steps := slices.Clone(s.Steps)
@@ -135,6 +117,9 @@ func (s Sweep) warnings() []summary.Message {
 	others := map[string][]string{}
 	for _, step := range slices.Backward(s.easiestFirst()) {
 		for _, w := range step.Summary.Warnings {
+			if s.Search && !s.bearsOnAnswer(step, w) {
+				continue
+			}
 			if values, seen := others[w.Code]; seen {
 				others[w.Code] = append(values, stepValue(step.Value))
 				continue
@@ -148,7 +133,20 @@ func (s Sweep) warnings() []summary.Message {
 			warnings[i].Message += " Also at " + strings.Join(values, ", ") + "."
 		}
 	}
-	return warnings
+	return slices.Concat(s.Warnings, warnings)
+}
+
+// bearsOnAnswer leaves out the warnings that a search brings about by itself, or that its answer already deals with.
+func (s Sweep) bearsOnAnswer(step SweepStep, w summary.Message) bool {
+	switch w.Code {
+	case "opening_burst", "overloaded", "backlog_unsent":
+		return step.Finding == nil
+	case "few_samples":
+		best, found := s.at(s.Best)
+		return !found || best.Dir == step.Dir
+	default:
+		return true
+	}
 }
 
 // headlines describe the step that the gates allow, beside the peak of all.
@@ -170,11 +168,10 @@ func (s Sweep) headlines() []render.Headline {
 		return at(step, "TTFT p99", "ms", statistic(step.Summary.Client.TTFTMS, "p99"))
 	}
 	highest := at(peak, "Peak throughput", "tokens/s", new(output(peak)))
-	i := slices.IndexFunc(s.Steps, func(step SweepStep) bool { return s.Best != nil && step.Value == *s.Best })
-	if i < 0 {
+	best, found := s.at(s.Best)
+	if !found {
 		return []render.Headline{highest, ttft(peak)}
 	}
-	best := s.Steps[i]
 	return []render.Headline{
 		{Label: "Meets the gates", Value: stepValue(best.Value), Detail: s.name(), Tone: render.Good},
 		at(best, "Throughput", "tokens/s", new(output(best))), ttft(best), highest,
@@ -189,10 +186,19 @@ func (s Sweep) table() render.Section {
 	section := partsSection("Steps", s.name(), parts)
 	section.Untitled = true
 	t := section.Table
+	if slices.ContainsFunc(s.Steps, func(step SweepStep) bool { return step.Summary.Tokens.CachedShare != nil }) {
+		t.Columns = append(t.Columns, render.Column{Title: "cached"})
+		for i, step := range s.Steps {
+			t.Rows[i] = append(t.Rows[i], render.Cell{Text: render.Maybe(render.Percent, step.Summary.Tokens.CachedShare)})
+		}
+	}
+	if s.Search {
+		section.Note = strings.TrimSpace(section.Note + " These figures cover each step's whole run. Its gates were judged on its steady part.")
+	}
 	t.Columns = append(t.Columns, render.Column{Title: "gates"})
 	for i, step := range s.Steps {
 		cell := render.Cell{Text: "FAIL", Tone: render.Bad}
-		if step.Summary.Passed {
+		if step.passed() {
 			cell = render.Cell{Text: "pass", Tone: render.Good}
 		}
 		t.Rows[i] = append(t.Rows[i], cell)
@@ -204,10 +210,8 @@ func (s Sweep) table() render.Section {
 func (s Sweep) failedGates() render.Section {
 	t := &render.Table{Columns: []render.Column{{Title: s.name(), Text: true}, {Title: "gate", Text: true}, {Text: true}}}
 	for _, step := range s.Steps {
-		for _, check := range checks(step.Summary) {
-			if !check.Passed {
-				t.Add(stepValue(step.Value), check.Condition, check.Found)
-			}
+		for _, fault := range step.faults() {
+			t.Add(stepValue(step.Value), fault.Condition, fault.Found)
 		}
 	}
 	return render.Section{Title: "Gates that failed", Table: t}

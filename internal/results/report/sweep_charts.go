@@ -2,6 +2,7 @@ package report
 
 import (
 	"github.com/inferpace/inferpace/internal/results/render"
+	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
@@ -44,11 +45,33 @@ func (s Sweep) charts() render.Section {
 	low := s.Steps[0].Value
 	high := s.Steps[len(s.Steps)-1].Value
 	swept := render.Axis{Label: s.name(), Log: low > 0 && high >= 16*low}
+	s.drawGates(&section, swept)
 	median, tail := latency(value, ttft)
 	section.Draw(render.Chart{Title: "TTFT by " + s.name(), X: swept, Y: ms}, median, tail)
 	section.Draw(render.Chart{Title: "Throughput by " + s.name(), X: swept, Y: render.Axis{Unit: throughput.Unit}},
 		s.series("throughput", render.Client, value, output), s.series("goodput", render.Success, value, goodput))
 	return section
+}
+
+// drawGates adds a chart for each gate after the one on errors: its figure as it was judged, its limit, and the answer.
+func (s Sweep) drawGates(section *render.Section, swept render.Axis) {
+	for place, named := range s.Steps[0].Summary.Gates {
+		g, err := gate.Parse(named.Gate)
+		if place == 0 || err != nil {
+			continue
+		}
+		value := func(step SweepStep) *float64 { return &step.Value }
+		figure := s.series(g.Figure.Name, render.Client, value, func(step SweepStep) *float64 { return step.gates()[place].Value })
+		limit := render.Series{Name: "limit", Style: render.Dashed, Colour: render.Failure}
+		limit.Add(s.Steps[0].Value, g.Threshold())
+		limit.Add(s.Steps[len(s.Steps)-1].Value, g.Threshold())
+		answer := render.Series{Name: "answer", Style: render.Dashed, Colour: render.Success}
+		if s.Best != nil {
+			answer.Add(*s.Best, 0)
+			answer.Add(*s.Best, g.Threshold())
+		}
+		section.Draw(render.Chart{Title: "Gate " + named.Gate, X: swept, Y: render.Axis{Unit: named.Unit}}, figure, limit, answer)
+	}
 }
 
 func (s Sweep) series(name string, colour render.Colour, x, y reading) render.Series {

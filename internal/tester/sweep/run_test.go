@@ -36,7 +36,7 @@ func (f *fakeServer) Start(context.Context, plan.Plan) error { return f.call("st
 func (f *fakeServer) Stop() error { return f.call("stop") }
 
 func (f *fakeServer) Run(_ context.Context, job runner.Job) (*summary.Summary, error) {
-	return &summary.Summary{Passed: job.Plan.Concurrency <= 2}, f.call(filepath.Base(job.Plan.Out))
+	return judged(job.Plan.Concurrency <= 2), f.call(filepath.Base(job.Plan.Out))
 }
 
 func TestAServerThatStartedIsAlwaysStopped(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/spec/stage"
+	"github.com/inferpace/inferpace/internal/tester/repeat"
 	"github.com/inferpace/inferpace/internal/tester/runner"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -27,12 +28,16 @@ func Variables() []string { return []string{Concurrency, Rate, InputTokens, Repl
 type Settings struct {
 	Over       string   `yaml:"over" env:"OVER" help:"what to vary: concurrency, rate, input-tokens or, with --simulate, replicas"`
 	Values     []string `yaml:"values,omitempty" env:"VALUES" help:"steps, such as 1,2,4, or a range to double through, such as 1..64 (default: a range that suits --over)"`
-	Search     bool     `yaml:"search,omitempty" env:"SEARCH" help:"search the range for the highest load, or the fewest replicas, at which every gate holds"`
+	Search     bool     `yaml:"search,omitempty" env:"SEARCH" help:"search the range for the highest load, or the fewest replicas, that can be sustained with every gate holding"`
 	ResetCache bool     `yaml:"reset_cache,omitempty" env:"RESET_CACHE" help:"empty the server's prefix cache before each step"`
+	// Repeat makes several runs of each step or, in a search, of the answer.
+	Repeat repeat.Settings `yaml:",inline"`
+	// Virtual says that the steps are simulated, so that their time costs nothing.
+	Virtual bool `yaml:"-"`
 }
 
 // Default returns the settings of a sweep without flags.
-func Default() Settings { return Settings{Over: Concurrency} }
+func Default() Settings { return Settings{Over: Concurrency, Repeat: repeat.Default()} }
 
 // Validate reports the first setting of the sweep, or of the plan of a step, that cannot be used.
 func (s Settings) Validate(base plan.Plan) error {

@@ -12,6 +12,13 @@ import (
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
+// judged is the summary of a run with one gate.
+func judged(passed bool) *summary.Summary {
+	s := &summary.Summary{Passed: passed, Gates: []summary.Gate{{Gate: "requests.error_rate<=0", Passed: passed}}}
+	s.Requests.Succeeded = 1
+	return s
+}
+
 func run(t *testing.T, s Settings, passes func(Step) bool) (Result, []float64) {
 	t.Helper()
 	if err := s.Validate(plan.Default()); err != nil {
@@ -20,7 +27,7 @@ func run(t *testing.T, s Settings, passes func(Step) bool) (Result, []float64) {
 	var values []float64
 	result, err := s.takeSteps(t.Context(), plan.Default(), func(_ context.Context, step Step) (*summary.Summary, error) {
 		values = append(values, step.Value)
-		return &summary.Summary{Passed: passes(step)}, nil
+		return judged(passes(step)), nil
 	}, func(Result) error { return nil })
 	if err != nil || result.Partial {
 		t.Fatalf("partial %v, error %v", result.Partial, err)

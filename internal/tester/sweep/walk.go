@@ -3,19 +3,17 @@ package sweep
 import (
 	"context"
 	"fmt"
-	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/inferpace/inferpace/internal/random"
+	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/tester/runner"
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
-
-// tolerance is how near a search comes to a limit that is not a small whole number, as a fraction of it.
-const tolerance = 0.05
 
 // Step is one run of a sweep.
 type Step struct {
@@ -24,6 +22,8 @@ type Step struct {
 	runner.Job
 	// Summary is set once the step has run.
 	Summary *summary.Summary
+	// Finding is set once a search has judged the step.
+	Finding *report.StepFinding
 }
 
 // stepFunc runs one step.
@@ -35,6 +35,8 @@ type Result struct {
 	Steps []Step
 	// Best is the highest load, or the fewest replicas, at which every gate held.
 	Best *float64
+	// Limit is set by a search.
+	Limit *report.Limit
 	// Partial says that steps are still to come.
 	Partial bool
 }
@@ -76,88 +78,55 @@ type walk struct {
 
 func (w *walk) each(ctx context.Context, values []float64) error {
 	for _, value := range values {
-		if _, err := w.take(ctx, value); err != nil {
+		step := w.prepare(value)
+		if err := w.take(ctx, &step); err != nil {
+			return err
+		}
+		if step.Summary.Passed && w.beatsBest(value) {
+			w.result.Best = &value
+		}
+		if err := w.keep(step); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// search climbs the values until the verdict turns, and then halves the gap in which it did.
-func (w *walk) search(ctx context.Context, values []float64) error {
-	// The limit lies above low and at most at high. Each is 0 until a step has shown it.
-	var low, high float64
-	try := func(value float64) error {
-		passed, err := w.take(ctx, value)
-		// A load passes until it is too high, and a fleet fails until it is large enough.
-		pastLimit := !passed
-		if w.settings.Over == Replicas {
-			pastLimit = passed
-		}
-		if pastLimit {
-			high = value
-		} else {
-			low = value
-		}
-		return err
-	}
-	for _, value := range values {
-		if err := try(value); err != nil {
-			return err
-		}
-		if high > 0 {
-			break
-		}
-	}
-	for {
-		middle, ok := w.between(low, high)
-		if !ok {
-			return nil
-		}
-		if err := try(middle); err != nil {
-			return err
-		}
-	}
+// freshPrompts says that each step gets prompts that no cache holds. Fleets start empty, and are best compared on the same prompts.
+func (w *walk) freshPrompts(value float64) bool {
+	ranBefore := slices.ContainsFunc(w.result.Steps, func(step Step) bool { return step.Value == value })
+	return w.settings.Over != Replicas || ranBefore
 }
 
-// between returns the value to try next, unless the limit is known well enough or lies outside the range.
-func (w *walk) between(low, high float64) (float64, bool) {
-	middle := math.Floor((low + high) / 2)
-	if w.settings.Over == Rate {
-		threeDigits := strconv.FormatFloat((low+high)/2, 'g', 3, 64)
-		middle, _ = strconv.ParseFloat(threeDigits, 64)
-	}
-	inGap := low > 0 && low < middle && middle < high
-	wantsExact := w.settings.Over == Concurrency || w.settings.Over == Replicas
-	nearEnough := !wantsExact && high <= low*(1+tolerance)
-	return middle, inGap && !nearEnough
-}
-
-// take runs one step, and says whether its gates held.
-func (w *walk) take(ctx context.Context, value float64) (bool, error) {
+// prepare makes the next step, with its folder and its seed.
+func (w *walk) prepare(value float64) Step {
 	number := len(w.result.Steps) + 1
 	step := w.settings.step(w.base, value)
 	name := fmt.Sprintf("%02d-%s-%s", number, w.settings.Over, strconv.FormatFloat(value, 'f', -1, 64))
 	step.Plan.Out = filepath.Join(w.base.Out, name)
-	// Each step gets prompts that no cache holds. Fleets start empty, and are best compared on the same prompts.
-	freshPrompts := w.settings.Over != Replicas
-	if freshPrompts {
+	if w.freshPrompts(value) {
 		step.Plan.Seed = new(random.Seed(*w.base.Seed, "sweep", uint64(number)) >> 32)
 	}
-	var err error
-	step.Summary, err = w.run(ctx, step)
+	return step
+}
+
+// take runs a step. The next goes on in a dataset where this one ended.
+func (w *walk) take(ctx context.Context, step *Step) (err error) {
+	step.Summary, err = w.run(ctx, *step)
 	if err != nil {
-		return false, err
+		return err
 	}
+	if w.freshPrompts(step.Value) && w.base.DatasetSkip != nil {
+		w.base.DatasetSkip = new(*w.base.DatasetSkip + step.Conversations(step.Summary))
+	}
+	return nil
+}
+
+// keep adds a step that has been judged to the result, and saves that.
+func (w *walk) keep(step Step) error {
+	step.Watcher = nil // it holds all of the step's requests
 	w.result.Steps = append(w.result.Steps, step)
-	// The next step goes on in a dataset where this one ended.
-	if freshPrompts && w.base.DatasetSkip != nil {
-		w.base.DatasetSkip = new(*w.base.DatasetSkip + conversations(step))
-	}
-	if step.Summary.Passed && w.beatsBest(value) {
-		w.result.Best = &value
-	}
-	return step.Summary.Passed, w.save(w.result)
+	return w.save(w.result)
 }
 
 // beatsBest says whether a value is a higher load, or a smaller fleet, than any that has passed so far.
@@ -170,15 +139,4 @@ func (w *walk) beatsBest(value float64) bool {
 	default:
 		return value > *w.result.Best
 	}
-}
-
-// conversations is how many a step used: at least that, where only its requests were counted.
-func conversations(step Step) int {
-	if planned, _ := schedule.Extent(schedule.Settle(step.Plan)); planned > 0 {
-		return planned
-	}
-	if step.Plan.BaselineURL != "" {
-		return 2*step.Summary.Requests.Sent + 1
-	}
-	return step.Summary.Requests.Sent
 }

@@ -1,0 +1,172 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/inferpace/inferpace/internal/results/render"
+	"github.com/inferpace/inferpace/loadtest/summary"
+)
+
+// StepFinding is how a search judged a step: in its steady state, where the step's summary covers its whole run.
+type StepFinding struct {
+	Passed bool `json:"passed"`
+	// Plain says that the step was well clear of the limit, on whichever side.
+	Plain bool `json:"plain"`
+	// Short says that the step had too few requests, or too little time, to rely on a pass.
+	Short bool `json:"short"`
+	// Requests counts those that were judged.
+	Requests int            `json:"requests"`
+	Gates    []summary.Gate `json:"gates"`
+	// Overloaded says that a backlog grew, and Unsent that the concurrency cap held back part of the load.
+	Overloaded bool `json:"overloaded"`
+	Unsent     bool `json:"unsent"`
+	// ServedPerS is measured for a load with a rate.
+	ServedPerS *float64 `json:"served_per_s"`
+}
+
+// Limit is what a search knows of the limit. Each field is the value of a step, or nil if there was no such step.
+type Limit struct {
+	// FailedAt is the easiest step that failed.
+	FailedAt *float64 `json:"failed_at"`
+	// The limit lies between the hardest step that passed with room to spare, and the easiest that failed beyond doubt.
+	PlainlyHolds *float64 `json:"plainly_holds"`
+	PlainlyFails *float64 `json:"plainly_fails"`
+}
+
+func (step SweepStep) passed() bool {
+	if step.Finding != nil {
+		return step.Finding.Passed
+	}
+	return step.Summary.Passed
+}
+
+// gates returns the gates as they were judged.
+func (step SweepStep) gates() []summary.Gate {
+	if step.Finding != nil {
+		return step.Finding.Gates
+	}
+	return step.Summary.Gates
+}
+
+// faults says why a step did not pass.
+func (step SweepStep) faults() []render.Check {
+	judged := *step.Summary
+	judged.Gates = step.gates()
+	f := step.Finding
+	var faults []render.Check
+	if f != nil {
+		if f.Unsent {
+			found := render.Percent(judged.UnsentShare) + " was held back by --concurrency"
+			faults = append(faults, render.Check{Condition: "the load is sent", Found: found})
+		}
+		if f.Overloaded {
+			found := "overloaded, with " + render.Maybe(render.Rough, f.ServedPerS) + " a second served"
+			faults = append(faults, render.Check{Condition: "no backlog grows", Found: found})
+		}
+	}
+	for _, check := range checks(&judged) {
+		if !check.Passed {
+			faults = append(faults, check)
+		}
+	}
+	if len(faults) == 0 && !step.passed() {
+		faults = append(faults, render.Check{Condition: "the run passes", Found: judged.Reason})
+	}
+	return faults
+}
+
+// at returns the last step that ran at a value.
+func (s Sweep) at(value *float64) (SweepStep, bool) {
+	for _, step := range slices.Backward(s.Steps) {
+		if value != nil && step.Value == *value {
+			return step, true
+		}
+	}
+	return SweepStep{}, false
+}
+
+func (s Sweep) verdict() render.Verdict {
+	passed := 0
+	for _, step := range s.Steps {
+		if step.passed() {
+			passed++
+		}
+	}
+	count := fmt.Sprintf("%d of %d steps met the gates.", passed, len(s.Steps))
+	switch {
+	case s.Partial:
+		return render.Verdict{Tone: render.Doubt, Word: "Partial", Reason: "The sweep did not finish. " + count}
+	case s.Search && s.Best != nil:
+		return s.searchVerdict()
+	case s.Search && len(s.Steps) > 0:
+		easiest := s.easiestFirst()[0]
+		advice := fmt.Sprintf("Even %s, the easiest in the range, did not: widen --values, or ease the gates.", s.label(easiest.Value))
+		return render.Verdict{Tone: render.Bad, Word: "Failed", Reason: count + " " + advice + s.cause(&easiest.Value)}
+	case passed > 0 && passed == len(s.Steps):
+		return render.Verdict{Tone: render.Good, Word: "Passed", Reason: count}
+	}
+	// Steps that pass up to some load and fail from there on have found a limit. Any other mix has not.
+	steps := s.easiestFirst()
+	if passed == 0 || slices.ContainsFunc(steps[passed:], SweepStep.passed) {
+		return render.Verdict{Tone: render.Bad, Word: "Failed", Reason: count}
+	}
+	answer := fmt.Sprintf("The gates hold as far as %s.%s ", s.label(steps[passed-1].Value), s.cause(&steps[passed].Value))
+	return render.Verdict{Tone: render.Doubt, Word: "Limit", Reason: answer + count}
+}
+
+func (s Sweep) searchVerdict() render.Verdict {
+	v := render.Verdict{Tone: render.Good, Word: "Found"}
+	v.Reason = fmt.Sprintf("The search ended at %s, which meets the gates.", s.label(*s.Best))
+	switch {
+	case s.Limit != nil && s.Limit.FailedAt != nil:
+		v.Reason += s.limitRange() + s.cause(s.Limit.FailedAt)
+	case s.Over == "replicas" && *s.Best == 1:
+	default:
+		v.Reason += " No step failed, so the limit may lie beyond it: widen --values."
+	}
+	best, _ := s.at(s.Best)
+	switch f := best.Finding; {
+	case f == nil:
+	case f.Short:
+		v.Tone = render.Doubt
+		v.Reason += fmt.Sprintf(" That step was too short to be sure of, with %s requests judged: "+
+			"give a longer --duration or more --requests.", render.Count(f.Requests))
+	case s.Limit.PlainlyHolds == nil && s.Limit.FailedAt != nil:
+		v.Tone = render.Doubt
+	}
+	return v
+}
+
+func (s Sweep) limitRange() string {
+	holds, fails := s.Limit.PlainlyHolds, s.Limit.PlainlyFails
+	switch {
+	case holds != nil && fails != nil:
+		return fmt.Sprintf(" The limit lies between %s and %s.", stepValue(min(*holds, *fails)), stepValue(max(*holds, *fails)))
+	case holds != nil:
+		return fmt.Sprintf(" The limit is no worse than %s, and no step failed beyond doubt.", stepValue(*holds))
+	case fails != nil:
+		return fmt.Sprintf(" The limit is short of %s, and no step passed beyond doubt.", stepValue(*fails))
+	default:
+		return " No step passed or failed beyond doubt."
+	}
+}
+
+// cause says what stopped the step at a value.
+func (s Sweep) cause(value *float64) string {
+	step, ok := s.at(value)
+	if !ok {
+		return ""
+	}
+	var causes []string
+	for _, fault := range step.faults() {
+		causes = append(causes, fmt.Sprintf("%q (%s)", fault.Condition, fault.Found))
+	}
+	text := fmt.Sprintf(" At %s it failed on %s.", s.label(step.Value), strings.Join(causes, " and "))
+	testerAtFault := func(w summary.Message) bool { return w.Code == "client_saturated" || w.Code == "client_paused" }
+	if slices.ContainsFunc(step.Summary.Warnings, testerAtFault) {
+		text += " The tester was held up in that step, so the server may do more."
+	}
+	return text
+}
