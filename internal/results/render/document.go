@@ -104,6 +104,8 @@ type Column struct {
 type Cell struct {
 	Text string
 	Tone Tone
+	// Link is the path, from the page, of a file that the cell leads to.
+	Link string
 }
 
 // Add appends a row of plain cells. It dims those that were not measured.

@@ -203,6 +203,7 @@ func (s Sweep) table() render.Section {
 		}
 		t.Rows[i] = append(t.Rows[i], cell)
 		t.Rows[i][0].Tone = cell.Tone
+		t.Rows[i][0].Link = step.Dir + "/" + render.PageFile
 	}
 	return section
 }

@@ -40,6 +40,8 @@ type Step struct {
 	RequestMS float64
 	// Glance lets the step end as soon as it looks good, which is enough while a search is far from the limit.
 	Glance bool
+	// Patient says that time costs nothing, as in a simulation.
+	Patient bool
 
 	ended  []StepRequest
 	failed int
@@ -106,7 +108,7 @@ func (s *Step) Enough() bool {
 	case s.Glance && r.Passed && s.looksGood(steady):
 		return true
 	default:
-		return !r.Short && (r.Plain || len(steady) >= s.mostRequests())
+		return !r.Short && (r.Plain || len(steady) >= s.mostRequests(r))
 	}
 }
 
@@ -145,11 +147,18 @@ func (s *Step) FewestRequests() int {
 }
 
 // mostRequests ends a step that is too near the limit ever to be plain.
-func (s *Step) mostRequests() int {
-	if s.Open {
+// The fewer requests a server holds at once, the more gently its tail rises with the rate, and the more it takes to place the limit.
+func (s *Step) mostRequests(r StepResult) int {
+	const fewAtOnce = 16
+	atOnce := r.ServedPerS * r.RequestMS / 1e3
+	switch {
+	case !s.Open:
+		return 4 * s.FewestRequests()
+	case s.Patient && atOnce < fewAtOnce:
+		return 80 * s.FewestRequests()
+	default:
 		return 20 * s.FewestRequests()
 	}
-	return 4 * s.FewestRequests()
 }
 
 // steady returns the requests that ended between the settling of the load and endMS, and that span in cycles.
@@ -187,12 +196,12 @@ func (s *Step) weigh(steady []StepRequest, cycles float64) StepResult {
 	}
 	r := StepResult{Passed: true, Level: true, Requests: len(steady), RequestMS: meanRequestMS(steady)}
 	r.Short = cycles < needed || len(steady) < s.FewestRequests()
-	clear, hopeless := true, false
+	roomy, hopeless := true, false
 	for i, g := range s.Gates {
 		e := g.estimate(steady, i)
 		r.Gates = append(r.Gates, e.gate)
 		r.Passed = r.Passed && e.gate.Passed
-		clear = clear && e.holdsBy(3)
+		roomy = roomy && e.holdsBy(3)
 		hopeless = hopeless || e.plainlyMisses()
 	}
 	if s.Open && len(steady) >= blocks && cycles > 0 {
@@ -206,7 +215,9 @@ func (s *Step) weigh(steady []StepRequest, cycles float64) StepResult {
 		hopeless = hopeless || cycles >= backlogCycles && b.plainlyGrew()
 	}
 	if r.Passed {
-		r.Plain = clear && r.Level && !r.Short
+		// A queue's worst moments are rare, so a stretch without one proves little until it is long.
+		longEnough := !r.Short && len(steady) >= s.mostRequests(r)/4
+		r.Plain = roomy && r.Level && longEnough
 	} else {
 		r.Plain = hopeless && cycles > 0
 	}

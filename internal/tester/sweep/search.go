@@ -231,7 +231,8 @@ func (s *search) answer() (best *float64, limit *report.Limit) {
 			limit.PlainlyFails = &value
 		case !beyond && (value <= ceiling || best == nil):
 			best = &value
-			if f.Plain || f.provisional {
+			// A glance shows room to spare only if a load well above it has passed too.
+			if f.Plain || f.provisional && value*glanceGap <= passed {
 				limit.PlainlyHolds = &value
 			}
 		}

@@ -93,6 +93,7 @@ func (t *trial) shape(step *Step, virtual bool) {
 		}
 	}
 	t.judge.RampMS = timings.MS(p.Ramp)
+	t.judge.Patient = virtual
 	step.Watcher = t.watch
 }
 
