@@ -17,6 +17,9 @@ import (
 func (a *app) showRun(dir string, s *summary.Summary, asJSON bool) error {
 	printErr := printRun(a.stdout, s, asJSON)
 	verdict := a.conclude(dir, s.Passed)
+	if readerLeft(printErr) {
+		return verdict
+	}
 	return cmp.Or(printErr, verdict)
 }
 

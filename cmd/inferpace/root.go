@@ -39,6 +39,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		started = err == nil
+		if cmd.Name() != "serve" {
+			outliveReader()
+		}
 		a.noteRepeats(cmd, args)
 		return err
 	}
@@ -49,7 +52,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return 0
 	case ctx.Err() != nil:
 		return exitInterrupted
-	case errors.Is(err, errReported):
+	case errors.Is(err, errReported), readerLeft(err):
 		return exitFailed
 	case !started:
 		if cmd == root && !root.Flags().Parsed() {

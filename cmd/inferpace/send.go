@@ -1,11 +1,8 @@
 package main
 
 import (
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -57,11 +54,6 @@ PROMPT is the same as --prompt, and - is standard input.`,
 		if !binding.Given("force_length") && !s.Options.ForcesLength() {
 			s.Endpoint.ForceLength = false
 		}
-		// A reader that leaves, as head does, must not end the process while a profiler or a server is running.
-		brokenPipe := make(chan os.Signal, 1)
-		signal.Notify(brokenPipe, syscall.SIGPIPE)
-		defer signal.Stop(brokenPipe)
-
 		order := send.Order{Options: s.Options, Profile: s.Profile, Endpoint: s.Endpoint, Backend: backend, Timeouts: s.Launch}
 		return binding.Explain(order.Run(cmd.Context(), a.stdin, a.stdout, a.stderr))
 	}

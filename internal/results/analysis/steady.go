@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"strings"
 
 	"github.com/inferpace/inferpace/internal/results/verdict"
 	"github.com/inferpace/inferpace/loadtest/summary"
@@ -69,16 +70,29 @@ func (a *Analysis) openingBurst() []summary.Message {
 	for _, g := range a.gates {
 		whole := g.Figure.Of(s)
 		steady := verdict.SteadyValue(s, g)
-		if whole != nil && steady != nil && !g.Holds(*whole) && g.Holds(*steady) {
+		if whole != nil && steady != nil && !g.Holds(*whole) && g.Holds(*steady) && a.openingReaches(g.Figure.Name, *whole) {
 			return burst(g.Figure.Name, *whole, *steady)
 		}
 	}
 	whole := s.Client.TTFTMS.P99
 	steady := s.Steady.TTFTMS.P99
-	if whole >= burstFactor*steady && whole >= steady+burstMS {
+	if whole >= burstFactor*steady && whole >= steady+burstMS && a.openingReaches("client.ttft.p99", whole) {
 		return burst("TTFT p99", whole, steady)
 	}
 	return nil
+}
+
+// openingReaches says that a figure's value is to be found among the requests that started before any had ended.
+// If it is not, something later made the figure.
+func (a *Analysis) openingReaches(figure string, value float64) bool {
+	metric := MetricNamed(figure[:strings.LastIndex(figure, ".")])
+	firstEndMS := a.measured.flight().ends[0]
+	for r := range a.Requests() {
+		if r.StartMS < firstEndMS && denoise(metric(r)) >= value {
+			return true
+		}
+	}
+	return false
 }
 
 // warmupOverlap explains a throughput that is low because the first measured requests shared the server with the warm-up.

@@ -16,11 +16,8 @@ import (
 )
 
 // MakeFolder makes the folder of a run or a sweep: the plan's, or a new one under runs/.
-// The caller defers removeIfEmpty, which takes back the folders that were made here if nothing was written.
+// No other run gets it until the caller calls removeIfEmpty, which also takes back the folders that were made here if nothing was written.
 func MakeFolder(p plan.Plan) (dir string, removeIfEmpty func(), err error) {
-	if p.Out != "" && holdsRun(p.Out) {
-		return "", nil, settings.Invalid("out", "%s already holds a run, which is never overwritten: choose another folder", p.Out)
-	}
 	var made []string // deepest first
 	if p.Out == "" {
 		name := defaultFolder(p.Shard)
@@ -37,7 +34,17 @@ func MakeFolder(p plan.Plan) (dir string, removeIfEmpty func(), err error) {
 	if err != nil {
 		return "", nil, settings.Invalid("out", "cannot make the run's folder (%w): choose one that you can write to", err)
 	}
+	release, claimed := claim(dir)
+	switch {
+	case holdsRun(dir):
+		release()
+		return "", nil, settings.Invalid("out", "%s already holds a run, which is never overwritten: choose another folder", dir)
+	case !claimed:
+		release()
+		return "", nil, settings.Invalid("out", "%s is in use by another run: choose another folder", dir)
+	}
 	return dir, func() {
+		defer release()
 		for _, path := range made {
 			os.Remove(path) // fails unless it is empty
 		}
