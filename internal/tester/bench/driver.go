@@ -46,6 +46,8 @@ type driver struct {
 	warm, finished       chan struct{}
 	setWarm, setFinished func()
 
+	// idle reaches the goroutines that have ended a request, and wait for another.
+	idle chan *schedule.Request
 	// news holds the changes that wait for the machine.
 	news chan func()
 
@@ -73,6 +75,7 @@ func (d *driver) start(ctx context.Context, machine *schedule.Machine) {
 	d.machine = machine
 	d.origin = time.Now()
 	d.ctx, d.hangUp = context.WithCancel(context.WithoutCancel(ctx))
+	d.idle = make(chan *schedule.Request)
 	d.news = make(chan func(), newsBacklog)
 	d.warm = make(chan struct{})
 	d.finished = make(chan struct{})
@@ -111,6 +114,7 @@ func (d *driver) stop(grace time.Duration) {
 	case <-time.After(grace):
 	}
 	d.hangUp()
+	close(d.idle)
 	d.timer.Close()
 	d.running.Wait()
 }
@@ -164,7 +168,11 @@ func (d *driver) startDue() {
 			break
 		}
 		d.tally.inFlight++
-		d.running.Go(func() { d.runRequest(r) })
+		select {
+		case d.idle <- r:
+		default:
+			d.running.Go(func() { d.work(r) })
+		}
 	}
 	wake, ok := d.machine.NextWake()
 	if ok && !d.halted && wake != d.wake {
@@ -178,6 +186,14 @@ func (d *driver) startDue() {
 	}
 	if d.tally.inFlight == 0 && (d.halted || d.machine.Done()) {
 		d.setFinished()
+	}
+}
+
+// work runs r, and then other requests until the driver stops. A new goroutine for each would have to grow its stack anew.
+func (d *driver) work(r *schedule.Request) {
+	d.runRequest(r)
+	for r := range d.idle {
+		d.runRequest(r)
 	}
 }
 

@@ -2,6 +2,7 @@ package core
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -57,6 +58,9 @@ func (c *Caller) Encode(u *url.URL, r *Request, body map[string]any) (*HTTPCall,
 
 // DecodeObject reads a JSON object, and keeps numbers as they were written: a 64-bit seed does not survive a float.
 func DecodeObject(text string) (object map[string]any, err error) {
+	if text == "" {
+		return nil, io.EOF // as a decoder would say, at the cost of a kilobyte
+	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	err = decoder.Decode(&object)

@@ -50,5 +50,5 @@ func (o openAI) sendCompletion(u *url.URL, r *core.Request, body map[string]any)
 	} else {
 		delete(body, "stream_options")
 	}
-	return o.sendTo(u, r, body, readCompletion)
+	return o.sendTo(u, r, body, new(pattern).read)
 }
