@@ -22,6 +22,8 @@ type Exchange struct {
 	HeadersMS *float64 `json:"headers_ms,omitempty"`
 	// EventsMS holds the arrival of each output event. A whole reply has one.
 	EventsMS []float64 `json:"events_ms,omitempty"`
+	// LateReadsMS holds the times in EventsMS that several events share because the tester read late. Only the last of those came then.
+	LateReadsMS []float64 `json:"late_reads_ms,omitempty"`
 	// FirstEventTokens is the size of the first output event, where the API tells it.
 	FirstEventTokens int `json:"first_event_tokens,omitempty"`
 	// LastTokenMS is set where tokens without text followed the last output event.

@@ -50,7 +50,7 @@ func (g *group) addEvents(r *record.Request) {
 		return
 	}
 	for _, choice := range choicesOf(r) {
-		addGaps(&g.itl, choice.EventsMS)
+		addArrivalGaps(&g.itl, r, choice.EventsMS)
 	}
 	if r.Server == nil {
 		return
@@ -62,7 +62,9 @@ func (g *group) addEvents(r *record.Request) {
 	// Events can be paired only if the stack neither merged nor split them.
 	if len(r.Server.EventsMS) == len(r.EventsMS) {
 		for i, written := range r.Server.EventsMS {
-			g.tokenDelay.add(r.EventsMS[i] - written)
+			if !readLate(r, r.EventsMS[i]) {
+				g.tokenDelay.add(r.EventsMS[i] - written)
+			}
 		}
 	}
 }

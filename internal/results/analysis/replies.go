@@ -25,6 +25,8 @@ type replyChecks struct {
 	// held counts streams that the server's timings show to have been held back, and bunched those without timings.
 	held, bunched int
 	arrivals      fraction
+	// piled is the share of events that lost their time to a late read.
+	piled fraction
 }
 
 func (c *replyChecks) add(r *record.Request) {
@@ -45,6 +47,7 @@ func (c *replyChecks) add(r *record.Request) {
 	}
 	if r.Streamed && len(r.EventsMS) > 0 {
 		c.streams++
+		c.piled.add(piledUp(r, r.EventsMS), len(r.EventsMS))
 		c.checkPace(r)
 	}
 }
@@ -65,7 +68,7 @@ func (c *replyChecks) checkPace(r *record.Request) {
 		}
 	}
 	meanGapMS := spanMS / float64(writes)
-	arrivals := countArrivals(events, math.Min(1, meanGapMS/5))
+	arrivals := countArrivals(events, math.Min(1, meanGapMS/5)) + piledUp(r, events)
 	if spanMS/float64(arrivals) < holdMS {
 		return
 	}
@@ -92,7 +95,7 @@ func countArrivals(times []float64, apartMS float64) int {
 }
 
 func (c *replyChecks) warnings(starved bool) []summary.Message {
-	warnings := c.buffered(starved)
+	warnings := append(c.buffered(starved), c.lateReads()...)
 	const check = "Check what lies between for rewriting or filtering; --save-text keeps the replies."
 	if c.dropped > 0 {
 		warnings = append(warnings, message("dropped_text",

@@ -44,6 +44,9 @@ type Exchange struct {
 	// now is when the current message arrived, and isOutput says that it has entered EventsMS.
 	now      time.Duration
 	isOutput bool
+	// from is the connection of the response that is being read, and nil outside one.
+	from arrivals
+	pile pile
 
 	// arrivedWhole says that the reply came in one piece, whatever was asked for.
 	arrivedWhole bool
@@ -130,6 +133,7 @@ func (x *Exchange) markMessage() bool {
 	}
 	x.isOutput = true
 	x.EventsMS = append(x.EventsMS, timings.MS(x.now))
+	x.notePile()
 	if x.Streamed && len(x.EventsMS) == x.Request.CancelAfter {
 		x.abandoned = true
 		x.stop()

@@ -50,8 +50,10 @@ func (x *Exchange) send(ctx context.Context, call *HTTPCall, read func(*response
 			x.HeadersMS = x.since(res.at)
 		}
 		res.exchange = x
+		x.from = res.from
 		return read(res)
 	})
+	x.from = nil
 	at := link.connectedAt()
 	if x.ConnectMS == nil && !at.IsZero() {
 		x.ConnectMS = x.since(at)
