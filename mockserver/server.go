@@ -31,7 +31,7 @@ type Server struct {
 	handler http.Handler
 	triton  *tritonapi.API
 	log     *slog.Logger
-	logs    *logqueue.Queue // nil with a logger of the caller's
+	logs    *logqueue.Queue // nil in a fleet, or with a logger of the caller's
 	ports   ports
 }
 
@@ -43,22 +43,43 @@ func WithLogger(log *slog.Logger) Option { return func(s *Server) { s.log = log 
 
 // New returns a mock that listens nowhere yet. Close it when done.
 func New(cfg config.Config, options ...Option) (*Server, error) {
-	s := &Server{}
-	for _, option := range options {
-		option(s)
+	if cfg.Replicas > 1 {
+		return nil, settings.Invalid("replicas", "is %d, and New makes one mock: call NewFleet", cfg.Replicas)
 	}
-	if s.log == nil {
-		s.logs = logqueue.New(os.Stderr, func(lines int) { s.log.Warn("the log's reader is too slow", "lines_dropped", lines) })
-		s.log = newLogger(s.logs, cfg.Logging)
-	}
-	var err error
-	s.service, err = generate.New(context.Background(), settings.Clone(cfg), s.log)
+	fleet, err := NewFleet(cfg, options...)
 	if err != nil {
-		s.logs.Close()
 		return nil, err
 	}
-	s.handler = s.service.Wrap(s.routes())
+	s := fleet.replicas[0]
+	s.logs = fleet.logs
 	return s, nil
+}
+
+func newReplica(cfg config.Config, shared generate.Shared, log *slog.Logger) (*Server, error) {
+	if cfg.ReplicaName != "" {
+		log = log.With("replica", cfg.ReplicaName)
+	}
+	service, err := shared.New(cfg, log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{service: service, log: log}
+	s.handler = service.Wrap(s.routes())
+	return s, nil
+}
+
+// openLog returns the logger that an option gives, or else one on standard error, with the queue that must be closed.
+func openLog(cfg config.Logging, options []Option) (log *slog.Logger, queue *logqueue.Queue) {
+	var chosen Server
+	for _, option := range options {
+		option(&chosen)
+	}
+	if chosen.log != nil {
+		return chosen.log, nil
+	}
+	queue = logqueue.New(os.Stderr, func(lines int) { log.Warn("the log's reader is too slow", "lines_dropped", lines) })
+	log = newLogger(queue, cfg)
+	return log, queue
 }
 
 func newLogger(out io.Writer, cfg config.Logging) *slog.Logger {
@@ -73,6 +94,9 @@ func newLogger(out io.Writer, cfg config.Logging) *slog.Logger {
 
 // ServeHTTP serves every HTTP API and /metrics.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }
+
+// Name is what the mock calls itself in its timings. It is empty for a single mock that was given none.
+func (s *Server) Name() string { return s.service.Config().ReplicaName }
 
 // Config returns a copy of the settings in force.
 func (s *Server) Config() config.Config { return settings.Clone(s.service.Config()) }

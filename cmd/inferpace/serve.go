@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +24,7 @@ func (a *app) serveCommand() *cobra.Command {
 Each flag is also a variable (INFERPACE_TPS for --tps) and a key of the config file (tps).`,
 		Example: `  inferpace serve --tps 100 --ttft 200ms
   inferpace serve --preset llama-3.1-8b --prefix-cache
+  inferpace serve --replicas 4 --per-replica 'replica=3, tps=10'
   inferpace serve --max-num-seqs 4 --fault 'status=429, probability=0.05'`,
 		Args: cobra.NoArgs,
 	}
@@ -32,6 +34,9 @@ Each flag is also a variable (INFERPACE_TPS for --tps) and a key of the config f
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := binding.Resolve(file(), withPlainLogSwitch(a.environ)); err != nil {
 			return err
+		}
+		if binding.Given("replicas") && cfg.Replicas == 0 {
+			return binding.Explain(settings.Positive("replicas", 0))
 		}
 		return binding.Explain(a.serve(cmd.Context(), cfg))
 	}
@@ -52,28 +57,37 @@ func (a *app) serve(ctx context.Context, cfg config.Config) error {
 	if runtime.GOMAXPROCS(0) == 1 {
 		runtime.GOMAXPROCS(2)
 	}
-	server, err := mockserver.New(cfg)
+	fleet, err := mockserver.NewFleet(cfg)
 	if err != nil {
 		return err
 	}
-	defer server.Close()
-	if err := server.Listen(); err != nil {
+	defer fleet.Close()
+	if err := fleet.Listen(); err != nil {
 		return err
 	}
-	if server.GRPCAddr() != "" {
-		fmt.Fprintln(a.stdout, "grpc on", server.GRPCAddr())
-	}
-	if server.AdminURL() != "" {
-		fmt.Fprintln(a.stdout, "admin on", server.AdminURL())
-	}
-	fmt.Fprintln(a.stdout, "listening on", server.URL())
+	fmt.Fprint(a.stdout, addresses(fleet))
 
 	<-ctx.Done()
 	drain, cancel := context.WithTimeout(context.Background(), cfg.DrainTimeout)
 	defer cancel()
-	_ = server.Shutdown(drain) // it has logged any streams that the deadline cut
+	_ = fleet.Shutdown(drain) // it has logged any streams that the deadline cut
 	if cause := context.Cause(ctx); !errors.Is(cause, errTerminated) {
 		return cause
 	}
 	return nil
+}
+
+// addresses says where each replica listens, in order. Programs read these lines: "listening on" is a replica's last.
+func addresses(fleet *mockserver.Fleet) string {
+	var lines strings.Builder
+	for _, replica := range fleet.Replicas() {
+		if replica.GRPCAddr() != "" {
+			fmt.Fprintln(&lines, "grpc on", replica.GRPCAddr())
+		}
+		if replica.AdminURL() != "" {
+			fmt.Fprintln(&lines, "admin on", replica.AdminURL())
+		}
+		fmt.Fprintln(&lines, "listening on", replica.URL())
+	}
+	return lines.String()
 }

@@ -30,6 +30,7 @@ type Config struct {
 	// CORSOrigins is empty unless pages in a browser are to reach the mock.
 	CORSOrigins []string `yaml:"cors_origin,omitempty" env:"CORS_ORIGIN" group:"Listening" help:"origin whose pages may call the mock from a browser, such as http://localhost:3000, or * for any; repeatable (default: none)"`
 
+	Fleet   `yaml:",inline" group:"Fleet"`
 	Logging `yaml:",inline" group:"Logs and profiles"`
 	Limits  `yaml:",inline" group:"Limits"`
 	Triton  Triton `yaml:"triton" envPrefix:"TRITON_" group:"Triton"`
@@ -81,6 +82,7 @@ func (c Config) Validate() error {
 		settings.OneOf("log_format", c.LogFormat, "text", "json"),
 		settings.OneOf("log_level", c.LogLevel, "debug", "info", "warn", "error"),
 		c.Listen.validate(),
+		c.Fleet.validate(),
 		validOrigins(c.CORSOrigins),
 		c.Limits.validate(),
 		settings.Within("triton", c.Triton.validate()),

@@ -22,6 +22,8 @@ type Listen struct {
 	DrainTimeout time.Duration `yaml:"drain_timeout" env:"DRAIN_TIMEOUT" help:"how long open streams may run on after SIGTERM"`
 }
 
+const highestPort = 65535
+
 func defaultListen() Listen {
 	return Listen{Host: "127.0.0.1", Port: 8000, DrainTimeout: 25 * time.Second}
 }
@@ -47,7 +49,7 @@ func validPort(key string, port *int) error {
 	if port == nil {
 		return nil
 	}
-	return settings.Between(key, *port, 0, 65535)
+	return settings.Between(key, *port, 0, highestPort)
 }
 
 // validOrigins refuses what no browser would ever send as its origin.

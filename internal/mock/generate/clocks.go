@@ -66,6 +66,7 @@ func (j *Job) report(final bool) *timings.Report {
 	c, ms := &j.clocks, timings.MS
 	report := &timings.Report{
 		ID:       j.ID,
+		Replica:  j.call.service.config.Load().ReplicaName,
 		Tokens:   c.tokens,
 		Expected: timings.Expected{QueueMS: ms(c.expected.queue), TTFTMS: ms(c.expected.ttft), E2EMS: ms(c.expected.e2e)},
 		Server: timings.Server{

@@ -9,6 +9,8 @@ const (
 	NameBytes = 256
 	// OverrideBytes bounds the overrides in a request's body.
 	OverrideBytes = 4 << 10
+	// Replicas is the most replicas in a fleet.
+	Replicas = 1024
 	// Drafts is the most speculative tokens in a step.
 	Drafts = 64
 	// SlowestTPS is the fewest tokens per second that a stream may have.

@@ -20,7 +20,8 @@ func mock() builtin {
 			apis:          apis.ServedBy("mock"),
 			usageExitCode: 2,
 			// The config file is the tester's, and the ports belong to a mock that the user runs apart.
-			withheldEnv: []string{"INFERPACE_CONFIG", "INFERPACE_GRPC_PORT", "INFERPACE_ADMIN_PORT"},
+			// The number of replicas is the tester's too, which passes it on as a flag.
+			withheldEnv: []string{"INFERPACE_CONFIG", "INFERPACE_GRPC_PORT", "INFERPACE_ADMIN_PORT", "INFERPACE_REPLICAS"},
 		},
 	}
 }

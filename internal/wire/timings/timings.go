@@ -24,6 +24,8 @@ type Report struct {
 	Tokens   int      `json:"tokens"`
 	Expected Expected `json:"expected"`
 	Server   Server   `json:"server"`
+	// Replica names the mock that answered, if it has a name.
+	Replica string `json:"replica,omitempty"`
 	// TextHash is HashText of the first choice. It is sent only with events=true.
 	TextHash string `json:"text_hash,omitempty"`
 }

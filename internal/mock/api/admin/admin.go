@@ -15,7 +15,6 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
-	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -86,24 +85,7 @@ func (a api) patch(c echo.Context) error {
 	if only != "" && !slices.ContainsFunc(a.svc.Models(), func(m config.Model) bool { return m.Name == only }) {
 		return echo.NewHTTPError(http.StatusNotFound, "no model is called "+strconv.Quote(only))
 	}
-	err = a.svc.Update(func(cfg *config.Config) error {
-		top := cfg.Model
-		for i, model := range cfg.Models {
-			if only != "" && model.Name != only {
-				continue
-			}
-			alone := config.Config{Model: model}
-			if err := settings.Decode(body, &alone); err != nil {
-				return err
-			}
-			cfg.Models[i] = alone.Model
-		}
-		err := settings.Decode(body, cfg)
-		if len(cfg.Models) > 0 {
-			cfg.Model = top
-		}
-		return err
-	})
+	err = a.svc.Update(func(cfg *config.Config) error { return cfg.Patch(body, only) })
 	if err != nil {
 		return err
 	}
