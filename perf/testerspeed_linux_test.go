@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,13 +10,15 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
 // BenchmarkTesterSpeed sets the tester beside vllm-rs, in turn on the same floor, and then reads its overhead on the mock.
 // Without VLLM_RS_TOKENIZER, which names a folder with a tokenizer.json, or without vllm-rs on PATH, it gives the tester's figures alone.
 func BenchmarkTesterSpeed(b *testing.B) {
 	b.Run("one_token", func(b *testing.B) {
-		job := testerJob{requests: 30_000, tokens: 1}
+		job := testerJob{requests: 20_000, tokens: 1}
 		inTurn(b, job, func(r testerRun) figures { return figures{"requests/s": r.perSecond} })
 	})
 	for _, rate := range []int{200, 300} {
@@ -31,19 +34,29 @@ func BenchmarkTesterSpeed(b *testing.B) {
 		})
 	}
 	b.Run("8b_at_250", func(b *testing.B) {
-		overhead(b, "--preset llama-3.1-8b", "--concurrency 250 --requests 500")
+		reportMedians(b, func() figures {
+			mock := startMock("--preset llama-3.1-8b")
+			defer mock.stop()
+			return overheadOf(bench(mock, "--concurrency 250").Summary)
+		})
 	})
-	// These are the default load and mock, with a third of the requests' length.
-	b.Run("defaults", func(b *testing.B) { overhead(b, "", "--output-tokens 42") })
+	b.Run("no_flags", func(b *testing.B) {
+		reportMedians(b, func() figures {
+			cmd := exec.Command(binary(), "bench", "--json")
+			cmd.Dir = b.TempDir()
+			var run summary.Summary
+			check(json.Unmarshal(must(cmd.Output()), &run))
+			return overheadOf(run)
+		})
+	})
 }
 
-func overhead(b *testing.B, mockFlags, benchFlags string) {
-	reportMedians(b, func() figures {
-		mock := startMock(mockFlags)
-		defer mock.stop()
-		ttft := bench(mock, benchFlags).Overhead.TTFTMS
-		return figures{"overhead-p50-ms": ttft.P50, "overhead-p99-ms": ttft.P99}
-	})
+func overheadOf(run summary.Summary) figures {
+	return figures{
+		"ttft-overhead-p50-ms": run.Overhead.TTFTMS.P50,
+		"ttft-overhead-p99-ms": run.Overhead.TTFTMS.P99,
+		"e2e-overhead-p99-ms":  run.Overhead.E2EMS.P99,
+	}
 }
 
 // testerJob is a load for either tester: at a rate, or else 64 at once.

@@ -169,6 +169,8 @@ func (r *run) withServer(ctx context.Context) (err error) {
 	if err := r.connect(ctx, metricsURL); err != nil {
 		return err
 	}
+	release := spaceCollections()
+	defer release()
 	r.info.Plan = r.plan
 	r.info.StartedAt = time.Now()
 	r.info.Clock = stamp.Clock()

@@ -28,6 +28,8 @@ type response struct {
 	at      time.Time
 	size    int64
 	started bool
+	// peeked is a byte that isStream has read, and that is yet to be given.
+	peeked []byte
 }
 
 // Read decodes the body, and holds it to the limit on a stream's size.
@@ -38,14 +40,16 @@ func (r *response) Read(p []byte) (int, error) {
 			return 0, err
 		}
 	}
-	n, err := r.body.Read(p)
+	given := copy(p, r.peeked)
+	r.peeked = r.peeked[given:]
+	n, err := r.body.Read(p[given:])
 	r.at = r.from.Last().At
 	r.size += int64(n)
 	cumulative := r.exchange != nil && r.exchange.Cumulative
 	if r.size > r.endpoint.MaxResponseBytes && !cumulative {
 		return 0, Fail(record.KindTooLarge, "the response passed %d bytes; see --max-response-bytes", r.endpoint.MaxResponseBytes)
 	}
-	return n, err
+	return given + n, err
 }
 
 func (r *response) decode() error {
@@ -118,7 +122,7 @@ func (r *response) isStream() (bool, error) {
 			return false, err
 		}
 		if !bytes.ContainsAny(first, " \t\r\n") {
-			r.body = io.MultiReader(bytes.NewReader(first), r.body)
+			r.peeked = first
 			return !bytes.ContainsAny(first, "{[<"), nil
 		}
 	}
