@@ -134,6 +134,14 @@ func TestTheTestersPauseIsItsOwn(t *testing.T) {
 	}
 }
 
+func TestAPauseDoesNotExcuseWhatTheServerTookItself(t *testing.T) {
+	run := paused(retime(func(float64) float64 { return 1310 }))
+	for i := range run.Requests {
+		run.Requests[i] = runtest.Timed(runtest.Success(2000, 1310), 1290)
+	}
+	expectVerdicts(t, run, map[string]summary.Verdict{"ttft.p50<15ms": summary.Failed, "ttft.p50<25ms": summary.Inconclusive})
+}
+
 func TestASlowTesterIsNotBlamedForASlowServer(t *testing.T) {
 	for overheadMS, want := range map[float64]string{
 		76:   "client_saturated: at most 76.0 ms to the median TTFT of 2830.0 ms, so the rest is not its doing",

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/loadtest/summary"
@@ -75,11 +76,13 @@ func (e Evidence) latencyWithoutPauses(f gate.Figure) *float64 {
 	if clock != "client" && clock != "steady" && clock != "overhead" {
 		return nil
 	}
+	leastMS := e.serversLeast(f)
 	recounted := e.Recount(f, func(s Sample) float64 {
 		if s.Open && !e.timedOutByPause(s) {
 			return s.ValueMS
 		}
-		return s.ValueMS - e.Pauses.AddedMS(s.FromMS, s.ToMS)/s.Tokens
+		without := s.ValueMS - e.Pauses.AddedMS(s.FromMS, s.ToMS)/s.Tokens
+		return max(without, min(leastMS, s.ValueMS))
 	})
 	value := f.Of(e.Summary)
 	if recounted != nil || value == nil {
@@ -91,6 +94,20 @@ func (e Evidence) latencyWithoutPauses(f gate.Figure) *float64 {
 		return nil
 	}
 	return new(*value - longest)
+}
+
+// serversLeast is the server's own shortest time for what a figure measures, or 0 if it gave none.
+// With no pause at all, a request would still have taken that long.
+func (e Evidence) serversLeast(f gate.Figure) float64 {
+	parts := strings.Split(f.WithinItem(), ".")
+	if parts[0] == "overhead" {
+		return 0
+	}
+	least, err := gate.Find("server." + parts[1] + ".min")
+	if err != nil {
+		return 0
+	}
+	return settings.ValueOr(least.Of(e.Summary), 0)
 }
 
 // timedOutByPause says that, the pauses apart, a request that timed out had run no longer than others that succeeded,
