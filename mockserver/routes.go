@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/inferpace/inferpace/internal/mock/api/cogapi"
 	"github.com/inferpace/inferpace/internal/mock/api/openaiapi"
@@ -16,7 +17,6 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
 	"github.com/inferpace/inferpace/internal/wire/timings"
-	"github.com/labstack/echo/v4/middleware"
 )
 
 func (s *Server) routes() http.Handler {

@@ -16,7 +16,7 @@ const SmallBody = 1 << 20
 const leastAlone = 32 << 20
 
 // ErrNeverFits says that a request needs more than the limit by itself, so that trying again cannot help.
-var ErrNeverFits = errors.New("The request and its response need more memory than all open requests may hold (--max-held-bytes).") //nolint:staticcheck // clients read it
+var ErrNeverFits = errors.New("The request and its response need more memory than all open requests may hold (--max-held-bytes).") //nolint:revive,staticcheck // clients read it
 
 // Budget is the memory and the cores that requests share. It is safe for concurrent use.
 type Budget struct {

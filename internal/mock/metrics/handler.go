@@ -19,9 +19,10 @@ const textType = "text/plain; version=0.0.4; charset=utf-8; escaping=underscores
 func Handler(from prometheus.Gatherer) http.HandlerFunc {
 	process := newProcess()
 	otherFormats := promhttp.HandlerFor(prometheus.Gatherers{from, process.registry}, promhttp.HandlerOpts{DisableCompression: true})
+	formats := expfmt.DefaultAcceptedFormats()
 	pages := sync.Pool{New: func() any { return newPage() }}
 	return func(w http.ResponseWriter, r *http.Request) {
-		if expfmt.Negotiate(r.Header).FormatType() != expfmt.TypeTextPlain {
+		if expfmt.NegotiateAccept(r.Header, formats...).FormatType() != expfmt.TypeTextPlain {
 			otherFormats.ServeHTTP(w, r)
 			return
 		}

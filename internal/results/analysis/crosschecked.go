@@ -53,7 +53,7 @@ func (a *Analysis) withhold() {
 		s.Tokens.CachedShare = a.findings.CachedShare
 	}
 	if a.findings.NoTokenRates && s.Plateau != nil {
-		s.Plateau.Throughput.OutputTokensPerS = nil
+		s.Plateau.OutputTokensPerS = nil
 	}
 }
 

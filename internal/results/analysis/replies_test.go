@@ -37,7 +37,7 @@ func TestLengthsAreHeldAgainstWhatWasSent(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			run := healthy(c.edit)
 			if c.plan != nil {
-				c.plan(&run.Run.Plan)
+				c.plan(&run.Plan)
 			}
 			expectMessage(t, summarize(t, run).Warnings, c.want)
 		})

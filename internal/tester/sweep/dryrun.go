@@ -52,14 +52,15 @@ func (s Settings) estimate(base plan.Plan, values []float64) string {
 		}
 		return fmt.Sprintf("%sit takes about %v.\n", assumption, total.Round(time.Second))
 	}
-	text := assumption + "it takes about:\n"
+	lines := []string{assumption + "it takes about:"}
 	for _, i := range slices.Compact([]int{len(values) / 4, len(values) / 2, len(values) * 3 / 4}) {
-		text += fmt.Sprintf("  %v if the limit is near %v\n", s.searchTime(base, values[:i+1]).Round(10*time.Second), values[i])
+		took := s.searchTime(base, values[:i+1]).Round(10 * time.Second)
+		lines = append(lines, fmt.Sprintf("  %v if the limit is near %v", took, values[i]))
 	}
 	if !hasOwnLength(base) && !hasOwnShape(base) {
-		text += fmt.Sprintf("A step ends when its answer is plain, and after %v at most.\n", longestStep)
+		lines = append(lines, fmt.Sprintf("A step ends when its answer is plain, and after %v at most.", longestStep))
 	}
-	return text
+	return strings.Join(lines, "\n") + "\n"
 }
 
 // searchTime is the time of a search whose limit is near the last of the values that it climbs.

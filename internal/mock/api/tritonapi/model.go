@@ -4,11 +4,12 @@ import (
 	"slices"
 	"strconv"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/wire/kserve"
 	"github.com/inferpace/inferpace/mockserver/config"
 	"github.com/inferpace/inferpace/triton"
-	"google.golang.org/protobuf/proto"
 )
 
 // version is the one version of every model.
