@@ -16,6 +16,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/api/tritonapi"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
+	"github.com/inferpace/inferpace/internal/wire/attempts"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
 
@@ -35,6 +36,7 @@ func (s *Server) routes() http.Handler {
 
 	e.GET("/metrics", echo.WrapHandler(metrics.Handler(s.service.Registry())))
 	e.GET(timings.Route+"*", s.timings)
+	e.GET(attempts.Route, s.attempts)
 	return e
 }
 
@@ -56,6 +58,7 @@ func (s *Server) unrouted(err error, c echo.Context) {
 	if c.Response().Committed {
 		return
 	}
+	s.countIfUnknown(err, c.Request())
 	if refused, ok := errors.AsType[*generate.Error](err); ok {
 		refused.SetHeaders(c.Response().Header())
 		err = echo.NewHTTPError(refused.Status, refused.Message)

@@ -23,6 +23,8 @@ type Request struct {
 	Index int `json:"index"`
 	// ID is the request id that was sent.
 	ID string `json:"id"`
+	// PromptHash identifies the last thing that the user said, in a run on a fleet. It finds the attempts whose id a gateway dropped.
+	PromptHash string `json:"prompt_hash,omitempty"`
 	// URL is the base URL that was called, without secrets.
 	URL string `json:"url,omitempty"`
 	// Baseline marks a request to the direct URL, which stays out of the run's own figures.

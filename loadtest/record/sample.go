@@ -6,6 +6,8 @@ type Sample struct {
 	AtMS   float64        `json:"at_ms"`
 	Tester *TesterReading `json:"tester,omitempty"`
 	Server *ServerReading `json:"server,omitempty"`
+	// Replica is a reading of a server behind the gateway. Its URL is that of an item of replicas.json.
+	Replica *ServerReading `json:"replica,omitempty"`
 }
 
 // TesterReading is the tester's own health since the reading before.

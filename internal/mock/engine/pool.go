@@ -11,6 +11,11 @@ import (
 // defaultIdleBlocks bounds the prefix cache where no pool does: a million tokens at the default block size.
 const defaultIdleBlocks = 65536
 
+// IdleBlocks is the most blocks that the prefix cache keeps for requests that have ended.
+func IdleBlocks(timing config.Timing) int {
+	return cmp.Or(timing.PrefixCacheBlocks, timing.KVBlocks, defaultIdleBlocks)
+}
+
 // pool is the KV blocks, and the prefix cache that lives in them.
 // A cached block that no sequence holds is idle: it counts as free, and is evicted when room is needed.
 type pool struct {
@@ -40,7 +45,7 @@ type holding struct {
 
 func (p *pool) configure(timing config.Timing) {
 	p.size, p.blockSize, p.caching = timing.KVBlocks, timing.BlockSize, timing.PrefixCache
-	p.idleLimit = cmp.Or(timing.PrefixCacheBlocks, timing.KVBlocks, defaultIdleBlocks)
+	p.idleLimit = IdleBlocks(timing)
 	if !p.caching && len(p.cached) > 0 {
 		p.forget()
 	}

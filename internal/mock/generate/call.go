@@ -29,7 +29,8 @@ type Call struct {
 	wire       *wire // nil unless the call came over HTTP
 	overrides  overrides
 	account    *budget.Account
-	job        *Job // nil until the engine has taken it
+	job        *Job     // nil until the engine has taken it
+	attempt    *attempt // nil unless a tester reads the ledger
 }
 
 func (s *Service) newCall(header http.Header, api string) *Call {
@@ -76,6 +77,7 @@ func (c *Call) book(entry journal.Request, outcome metrics.Outcome) {
 	entry.Header, entry.Outcome = c.header, string(outcome)
 	s.metrics.Ended(outcome)
 	s.history.Add(entry)
+	c.attempt.ended(outcome)
 	if outcome != metrics.Succeeded {
 		s.log.Debug("request "+entry.Outcome, "id", c.ID, "api", c.api, "outcome", entry.Outcome, "error", entry.Error)
 	}

@@ -28,6 +28,7 @@ var ErrPanicked error = Errorf(Internal, "The request's handler panicked.")
 // The caller puts the error that Serve returns into its API's words, unless the response has begun.
 func (s *Service) Serve(from Source, x Exchange) error {
 	c := s.newCall(from.header(), x.API)
+	c.attempt = c.newAttempt()
 	err := ErrPanicked // stands unless serve returns
 	defer func() { c.end(err) }()
 	err = c.serve(from, x)
@@ -42,9 +43,11 @@ func (c *Call) serve(from Source, x Exchange) error {
 	if err != nil {
 		return err
 	}
+	c.attempt.translated(request)
 	if err := c.start(request); err != nil {
 		return err
 	}
+	c.attempt.started()
 	return x.Respond(c.job)
 }
 

@@ -32,6 +32,7 @@ type Service struct {
 	registry  *prometheus.Registry
 	metrics   *metrics.Server
 	history   *journal.Log
+	ledger    *journal.Ledger
 	lanes     []*lane
 
 	updating sync.Mutex
@@ -89,6 +90,7 @@ func (shared Shared) New(cfg config.Config, log *slog.Logger) (*Service, error) 
 	}
 	s := &Service{
 		log: log, tokenizer: shared.Tokenizer, registry: prometheus.NewRegistry(), history: journal.New(),
+		ledger:  journal.NewLedger(),
 		budget:  shared.Budget,
 		readyAt: time.Now().Add(cfg.StartupDelay),
 	}
