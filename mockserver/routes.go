@@ -15,6 +15,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/api/sglangapi"
 	"github.com/inferpace/inferpace/internal/mock/api/tritonapi"
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/mock/handover"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
 	"github.com/inferpace/inferpace/internal/wire/attempts"
 	"github.com/inferpace/inferpace/internal/wire/timings"
@@ -36,6 +37,7 @@ func (s *Server) routes() http.Handler {
 
 	e.GET("/metrics", echo.WrapHandler(metrics.Handler(s.service.Registry())))
 	e.GET(timings.Route+"*", s.timings)
+	e.GET(handover.Route, echo.WrapHandler(http.HandlerFunc(s.service.ServeHandover)))
 	e.GET(attempts.Route, s.attempts)
 	return e
 }

@@ -138,6 +138,20 @@ type Server struct {
 	// EventsMS and TextHash come from the mock, when the plan asks for its event times.
 	EventsMS []float64 `json:"events_ms,omitempty"`
 	TextHash string    `json:"text_hash,omitempty"`
+	// Handover comes from the mock, where prefill and decode ran apart or were meant to.
+	Handover *Handover `json:"handover,omitempty"`
+}
+
+// Handover is what came before a request's decoding. The Server's other times then cover both replicas,
+// without the router's time between them, and its queue is the sum of both queues.
+type Handover struct {
+	// Kind is "transferred"; "repeated" or "missing" if the decode replica had to prefill, with the first prefill
+	// known or not; or "ignored" if a mock without a role was sent SGLang's bootstrap fields.
+	Kind           string  `json:"kind"`
+	PrefillReplica string  `json:"prefill_replica,omitempty"`
+	PrefillQueueMS float64 `json:"prefill_queue_ms,omitempty"`
+	PrefillMS      float64 `json:"prefill_ms,omitempty"`
+	TransferMS     float64 `json:"transfer_ms,omitempty"`
 }
 
 // Expected is what the mock planned.

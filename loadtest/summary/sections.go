@@ -29,6 +29,9 @@ type TimeSplit struct {
 	QueueMS   *float64 `json:"queue_ms"`
 	PrefillMS *float64 `json:"prefill_ms"`
 	DecodeMS  *float64 `json:"decode_ms"`
+	// PrefillQueueMS and TransferMS are further parts, where prefill and decode ran apart. QueueMS is then the decode replica's.
+	PrefillQueueMS *float64 `json:"prefill_queue_ms,omitempty"`
+	TransferMS     *float64 `json:"transfer_ms,omitempty"`
 }
 
 // Goodput counts the requests that succeeded and met every limit.

@@ -30,12 +30,13 @@ type Config struct {
 	// CORSOrigins is empty unless pages in a browser are to reach the mock.
 	CORSOrigins []string `yaml:"cors_origin,omitempty" env:"CORS_ORIGIN" group:"Listening" help:"origin whose pages may call the mock from a browser, such as http://localhost:3000, or * for any; repeatable (default: none)"`
 
-	Fleet   `yaml:",inline" group:"Fleet"`
-	Logging `yaml:",inline" group:"Logs and profiles"`
-	Limits  `yaml:",inline" group:"Limits"`
-	Triton  Triton `yaml:"triton" envPrefix:"TRITON_" group:"Triton"`
-	SGLang  SGLang `yaml:"sglang" envPrefix:"SGLANG_" group:"SGLang"`
-	Cog     Cog    `yaml:"cog" envPrefix:"COG_" group:"Cog"`
+	Fleet          `yaml:",inline" group:"Fleet"`
+	Disaggregation `yaml:",inline" group:"Prefill and decode apart"`
+	Logging        `yaml:",inline" group:"Logs and profiles"`
+	Limits         `yaml:",inline" group:"Limits"`
+	Triton         Triton `yaml:"triton" envPrefix:"TRITON_" group:"Triton"`
+	SGLang         SGLang `yaml:"sglang" envPrefix:"SGLANG_" group:"SGLang"`
+	Cog            Cog    `yaml:"cog" envPrefix:"COG_" group:"Cog"`
 }
 
 // Logging says what the mock writes down.
@@ -57,6 +58,8 @@ func Default() Config {
 		Limits:  defaultLimits(),
 		Triton:  defaultTriton(),
 		Cog:     defaultCog(),
+
+		Disaggregation: defaultDisaggregation(),
 	}
 }
 
@@ -83,6 +86,7 @@ func (c Config) Validate() error {
 		settings.OneOf("log_level", c.LogLevel, "debug", "info", "warn", "error"),
 		c.Listen.validate(),
 		c.Fleet.validate(),
+		c.Disaggregation.validate(c.Replicas),
 		validOrigins(c.CORSOrigins),
 		c.Limits.validate(),
 		settings.Within("triton", c.Triton.validate()),

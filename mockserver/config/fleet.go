@@ -93,6 +93,7 @@ func (c Config) EachReplica() ([]Config, error) {
 
 func (c Config) replica(number int) Config {
 	c.Fleet = Fleet{ReplicaName: cmp.Or(c.ReplicaName, "replica") + "-" + strconv.Itoa(number)}
+	c.Disaggregation = c.ofReplica(number)
 	c = settings.Clone(c)
 	// The first keeps the seed, so that a fleet of one says what a single mock would.
 	if number > 0 {
@@ -113,7 +114,7 @@ func (c *Config) ports() map[string]*int {
 
 // processWide lists the settings of what all replicas share.
 var processWide = []string{
-	"replicas", "per_replica", "tokenizer", "max_held_bytes", "max_pending_bytes", "log_format", "log_level", "drain_timeout",
+	"replicas", "prefill_replicas", "per_replica", "tokenizer", "max_held_bytes", "max_pending_bytes", "log_format", "log_level", "drain_timeout",
 }
 
 func (r ReplicaSettings) applyTo(replicas []Config) error {

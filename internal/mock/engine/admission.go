@@ -129,7 +129,7 @@ func (e *Engine) admit(at time.Duration, s *Sequence) {
 			e.stats.PrefixHits += int64(s.cachedTokens)
 		}
 	}
-	if s.batched {
+	if s.batched && !s.fetches() {
 		e.announce(at, s)
 	}
 	e.deadlines.set(s, at)
@@ -137,7 +137,7 @@ func (e *Engine) admit(at time.Duration, s *Sequence) {
 
 // lookUpImages prices the images of s. The choices of one prompt look theirs up once, and wait for one encoding.
 func (e *Engine) lookUpImages(s *Sequence) {
-	if len(s.Images) == 0 {
+	if len(s.Images) == 0 || s.fetches() {
 		return
 	}
 	if choice := s.request.encoded; choice != nil && slices.Equal(choice.Images, s.Images) {
@@ -157,19 +157,27 @@ func (e *Engine) lookUpImages(s *Sequence) {
 
 // start sets an admitted sequence on its way to the first token.
 func (e *Engine) start(s *Sequence) {
-	if s.batched {
+	switch {
+	case s.fetches():
+		e.startFetching(s)
+	case s.batched:
 		s.phase = joining
 		e.deadlines.set(s, max(s.due, e.readyAt(s)))
-	} else {
+	default:
 		e.startPaced(s)
 	}
 }
 
 // vacate takes back all that a running sequence holds.
 func (e *Engine) vacate(at time.Duration, s *Sequence) {
+	e.pool.release(s)
+	e.leaveSlot(at, s)
+}
+
+// leaveSlot takes back all but the blocks.
+func (e *Engine) leaveSlot(at time.Duration, s *Sequence) {
 	e.deadlines.clear(s)
 	e.batch.setBacklog(s, 0)
-	e.pool.release(s)
 	e.stats.Running--
 	e.stats.ContextTokens -= s.length()
 	if e.stats.Running < e.timing.MaxNumSeqs {

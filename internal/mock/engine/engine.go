@@ -68,10 +68,12 @@ func (e *Engine) Submit(now time.Duration, group []*Sequence) error {
 	return nil
 }
 
-// Cancel ends a sequence at once and frees its place. It does nothing to one that has ended.
+// Cancel ends a sequence at once and frees its place. Of one that has ended it frees only the blocks that were kept.
 func (e *Engine) Cancel(now time.Duration, s *Sequence) {
 	switch s.phase {
 	case outside:
+	case keeping:
+		e.Release(now, s)
 	case queued:
 		e.withdraw(s)
 		e.admitWaiting(now)
@@ -126,6 +128,8 @@ func (e *Engine) fire(s *Sequence, emit func(Event)) {
 	case admitted:
 		emit(Event{Kind: Admitted, Sequence: s, At: s.due, CachedTokens: s.cachedTokens})
 		e.start(s)
+	case fetching:
+		e.endFetching(s, emit)
 	case joining:
 		e.join(s)
 	default:
@@ -139,7 +143,10 @@ func (e *Engine) produce(at time.Duration, s *Sequence, tokens int, emit func(Ev
 	s.computed = s.length() - 1
 	e.stats.ContextTokens += tokens
 	ended := s.produced >= s.OutputTokens
-	if ended {
+	switch {
+	case ended && s.KeepBlocks:
+		e.keep(at, s)
+	case ended:
 		e.finish(at, s)
 	}
 	emit(Event{Kind: Produced, Sequence: s, At: at, Tokens: tokens})

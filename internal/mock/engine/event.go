@@ -38,6 +38,10 @@ type Sequence struct {
 	TTFT *time.Duration
 	// Delay is added before the first token.
 	Delay time.Duration
+	// KeepBlocks leaves the sequence its blocks after its last token, until Release or Cancel, for another engine to fetch.
+	KeepBlocks bool
+	// Transfer, if set, takes the place of the prefill, and so of TTFT and Delay.
+	Transfer *Transfer
 
 	progress
 }
@@ -53,6 +57,8 @@ const (
 	// Expired says that the request waited past the queue's timeout. It is sent once, with one of
 	// the request's sequences, and none of them runs.
 	Expired
+	// Fetched says that a sequence with a Transfer has its whole prompt.
+	Fetched
 )
 
 // Event is one planned happening. One call of Advance reports events in the order of their times.
@@ -60,7 +66,7 @@ type Event struct {
 	Kind     EventKind
 	Sequence *Sequence
 	At       time.Duration
-	// Tokens is how many tokens a Produced event adds: more than one under speculation.
+	// Tokens is how many tokens a Produced event adds: more than one under speculation. For Fetched it is how many were fetched.
 	Tokens int
 	// CachedTokens is how much of an Admitted prompt the prefix cache held.
 	CachedTokens int

@@ -24,14 +24,19 @@ func (e *Engine) startPaced(s *Sequence) {
 	if s.TTFT != nil {
 		ttft = float64(*s.TTFT)
 	}
+	e.paceFrom(s, ttft+float64(s.Delay))
+}
+
+// paceFrom makes the first token of s due a while after its present deadline.
+func (e *Engine) paceFrom(s *Sequence, wait float64) {
 	s.phase = pacing
-	s.pace = pace{origin: after(s.due, ttft+float64(s.Delay)), last: s.due}
+	s.pace = pace{origin: after(s.due, wait), last: s.due}
 	e.deadlines.set(s, s.pace.origin)
 }
 
 func (e *Engine) producePaced(s *Sequence, emit func(Event)) {
 	step := Step{Start: s.pace.last, End: s.due, Decoding: 1}
-	if s.produced == 0 {
+	if s.produced == 0 && !s.fetches() {
 		step.PrefillTokens, step.Decoding = s.PromptTokens-s.cachedTokens, 0
 		e.pool.publish(s, s.PromptTokens)
 	}

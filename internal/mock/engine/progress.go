@@ -18,6 +18,8 @@ const (
 	pacing                // its next token is due
 	joining               // is due to enter the batch
 	stepping              // is in the batch, and has no deadline
+	fetching              // its prompt is due from another engine
+	keeping               // has ended, and holds its blocks but no slot
 )
 
 // request is the sequences that were submitted together.

@@ -2,6 +2,7 @@ package generate
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/hex"
@@ -26,15 +27,17 @@ type Call struct {
 	service    *Service
 	api, model string
 	header     http.Header
-	wire       *wire // nil unless the call came over HTTP
-	overrides  overrides
-	account    *budget.Account
-	job        *Job     // nil until the engine has taken it
-	attempt    *attempt // nil unless a tester reads the ledger
+	// context ends when an HTTP client leaves.
+	context   context.Context
+	wire      *wire // nil unless the call came over HTTP
+	overrides overrides
+	account   *budget.Account
+	job       *Job     // nil until its replies are written
+	attempt   *attempt // nil unless a tester reads the ledger
 }
 
 func (s *Service) newCall(header http.Header, api string) *Call {
-	return &Call{service: s, api: api, header: header, account: s.budget.Open(), Arrived: time.Now()}
+	return &Call{service: s, api: api, header: header, context: context.Background(), account: s.budget.Open(), Arrived: time.Now()}
 }
 
 // accept reads a call and its overrides. A call that it refuses keeps the client's id too, for the journal.

@@ -56,6 +56,9 @@ func (j *Job) measure(e event, now time.Duration) Delta {
 	j.clocks.wrote(e.planned, now)
 	j.call.service.metrics.Wrote(now - e.planned)
 	e.Elapsed = now
+	if e.Final {
+		j.endPrefill(e.planned, now)
+	}
 	if e.Last {
 		e.Timings = j.report(e.Final)
 	}
@@ -78,5 +81,6 @@ func (j *Job) report(final bool) *timings.Report {
 		report.Server.EventsMS = c.eventsMS
 		report.TextHash = timings.HashText(j.Choices[0].Text)
 	}
+	j.addPrefill(report)
 	return report
 }

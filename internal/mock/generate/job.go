@@ -35,6 +35,7 @@ type Job struct {
 	inBackground bool
 
 	inbox inbox
+	half  half
 
 	// mu is taken by the job's writer and by its consumer.
 	mu         sync.Mutex

@@ -20,10 +20,11 @@ import (
 
 // lane is one model at work: its engine, and the pacer that runs it.
 type lane struct {
-	name     string
-	settings atomic.Pointer[laneSettings]
-	metrics  *metrics.Model
-	loop     *pacer.Loop
+	name      string
+	settings  atomic.Pointer[laneSettings]
+	metrics   *metrics.Model
+	transfers *metrics.Transfers
+	loop      *pacer.Loop
 
 	// The rest is touched only inside the loop.
 	engine                     *engine.Engine
@@ -62,6 +63,7 @@ func newLane(model config.Model, shared Shared, registry prometheus.Registerer) 
 	}
 	l.loop = pacer.Start(l, shared.Writers)
 	l.metrics = metrics.NewModel(registry, model, l.state)
+	l.transfers = metrics.NewTransfers(registry, model.Name)
 	return l, nil
 }
 
@@ -117,6 +119,8 @@ func (l *lane) handle(event engine.Event) {
 		l.move(r, running)
 		d.tokens = event.CachedTokens
 		d.unqueued = l.submitting == j && d.planned == 0
+	case engine.Fetched:
+		d.tokens = event.Tokens
 	case engine.Produced:
 		l.count(r, event.Tokens)
 		d.tokens = event.Tokens

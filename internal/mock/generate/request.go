@@ -3,6 +3,7 @@ package generate
 import (
 	"time"
 
+	"github.com/inferpace/inferpace/internal/mock/handover"
 	"github.com/inferpace/inferpace/internal/mock/reply"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 )
@@ -23,6 +24,8 @@ type Request struct {
 	Pacing Pacing
 	// Delay is extra time before the first token.
 	Delay time.Duration
+	// Ticket is set where a router runs the request's prefill and decode apart.
+	Ticket handover.Ticket
 }
 
 // Prompt is one input and the reply that it asks for.

@@ -105,6 +105,7 @@ func (j *Job) end(err error) {
 
 func (j *Job) close() {
 	if j.closed.CompareAndSwap(false, true) {
+		j.leaveHandover()
 		j.call.account.Close()
 		j.call.service.open.Add(-1)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/budget"
 	"github.com/inferpace/inferpace/internal/mock/engine"
 	"github.com/inferpace/inferpace/internal/mock/fault"
+	"github.com/inferpace/inferpace/internal/mock/handover"
 	"github.com/inferpace/inferpace/internal/mock/journal"
 	"github.com/inferpace/inferpace/internal/mock/metrics"
 	"github.com/inferpace/inferpace/internal/settings"
@@ -34,6 +35,8 @@ type Service struct {
 	history   *journal.Log
 	ledger    *journal.Ledger
 	lanes     []*lane
+	desk      *handover.Desk
+	peers     *handover.Peers
 
 	updating sync.Mutex
 	config   atomic.Pointer[config.Config]
@@ -56,6 +59,7 @@ type Shared struct {
 	Tokenizer *tokenizer.Tokenizer
 	Budget    *budget.Budget
 	Writers   *pacer.Writers
+	Desk      *handover.Desk
 }
 
 // NewShared takes its vocabulary and its limits on memory from cfg. The context bounds only the loading of the vocabulary.
@@ -71,6 +75,7 @@ func NewShared(ctx context.Context, cfg config.Config) (Shared, error) {
 		Tokenizer: tok,
 		Budget:    budget.New(cfg.MaxHeldBytes, cfg.MaxPendingBytes),
 		Writers:   pacer.NewWriters(min(runtime.GOMAXPROCS(0), runtime.NumCPU())),
+		Desk:      handover.NewDesk(),
 	}, nil
 }
 
@@ -93,6 +98,11 @@ func (shared Shared) New(cfg config.Config, log *slog.Logger) (*Service, error) 
 		ledger:  journal.NewLedger(),
 		budget:  shared.Budget,
 		readyAt: time.Now().Add(cfg.StartupDelay),
+		desk:    shared.Desk,
+		peers:   handover.NewPeers(cfg.TransferPeers, cfg.TLSCert != "", cfg.TransferTimeout),
+	}
+	if cfg.Role == config.RolePrefill {
+		s.desk.HasPrefill.Store(true)
 	}
 	s.closed, s.stop = context.WithCancel(context.Background())
 	s.metrics = metrics.NewServer(s.registry)
@@ -121,6 +131,7 @@ func modelsOf(cfg config.Config) []config.Model {
 // Close ends every job and stops the pacers.
 func (s *Service) Close() {
 	s.stop()
+	s.peers.Close()
 	for _, l := range s.lanes {
 		l.loop.Close()
 	}

@@ -21,6 +21,7 @@ type httpSource struct{ request *http.Request }
 func (h httpSource) header() http.Header { return h.request.Header }
 
 func (h httpSource) read(c *Call) error {
+	c.context = h.request.Context()
 	if err := c.service.admissible(c.header); err != nil {
 		return err
 	}

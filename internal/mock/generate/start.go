@@ -19,6 +19,7 @@ import (
 // start checks a request, writes its replies and submits them to their model's engine.
 func (c *Call) start(req Request) error {
 	c.Body, c.model = nil, req.Model
+	c.service.cutToPrefill(req)
 	j, err := c.prepare(req)
 	if err != nil {
 		return err
@@ -27,13 +28,10 @@ func (c *Call) start(req Request) error {
 	if j.faults.Refusal != nil {
 		return injected(j.faults.Refusal)
 	}
-	if err := j.lane.submit(j); err != nil {
-		return err
-	}
 	c.job, c.model = j, j.Model
 	c.account.AddOwner()
 	c.service.open.Add(1)
-	return nil
+	return j.submit(req.Ticket)
 }
 
 func (c *Call) chooseFaults() fault.Plan {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/mock/engine"
+	"github.com/inferpace/inferpace/internal/mock/handover"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 type decision struct {
 	run     *run
 	planned time.Duration
-	// tokens is how many were produced or, on admission, found in the cache.
+	// tokens is how many were produced or fetched or, on admission, found in the cache.
 	tokens int
 	kind   engine.EventKind
 	// unqueued says that the sequence was admitted as it was submitted.
@@ -63,6 +64,8 @@ func (w writer) Write() (urgent bool) {
 		switch d.kind {
 		case engine.Admitted:
 			j.admitted(d, now)
+		case engine.Fetched:
+			j.fetchedPrompt(d.tokens, now)
 		case engine.Produced:
 			j.produced(d, now)
 		case engine.Expired:
@@ -114,10 +117,14 @@ func (j *Job) releaseMade(r *run, planned, now time.Duration) {
 		if unmade || belowInterval {
 			return
 		}
-		d := Delta{Choice: r.index, From: r.released, To: to, CachedTokens: r.cached, Steps: r.steps, Last: to == total}
+		d := Delta{Choice: r.index, From: r.released, To: to, CachedTokens: j.cachedTokens(r), Steps: r.steps, Last: to == total}
 		if d.Last {
 			j.unfinished--
 			d.Final, d.FirstTokenDue = j.unfinished == 0, r.firstTokenDue
+		}
+		// An SGLang decode does not wait for the prefill's reply to be sent.
+		if d.Final && j.half.ticket.Way == handover.ByRoom {
+			j.endPrefill(planned, now)
 		}
 		r.released = to
 		j.release(event{d, planned}, now)

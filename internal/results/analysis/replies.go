@@ -21,6 +21,7 @@ type replyChecks struct {
 	lengths            lengthChecks
 	shrunk             shrunkPrompts
 	omissions          omissions
+	handovers          handoverChecks
 	changed, dropped   int
 	// held counts streams that the server's timings show to have been held back, and bunched those without timings.
 	held, bunched int
@@ -37,6 +38,7 @@ func (c *replyChecks) add(r *record.Request) {
 	c.succeeded++
 	c.lengths.add(r)
 	c.shrunk.add(r)
+	c.handovers.add(r)
 	bothHashed := r.Server != nil && r.Server.TextHash != "" && r.TextHash != ""
 	if bothHashed && r.Server.TextHash != r.TextHash {
 		if len(r.EventsMS) < len(r.Server.EventsMS) {
@@ -95,7 +97,7 @@ func countArrivals(times []float64, apartMS float64) int {
 }
 
 func (c *replyChecks) warnings(starved bool) []summary.Message {
-	warnings := append(c.buffered(starved), c.lateReads()...)
+	warnings := slices.Concat(c.buffered(starved), c.lateReads(), c.handovers.warnings(c.succeeded))
 	const check = "Check what lies between for rewriting or filtering; --save-text keeps the replies."
 	if c.dropped > 0 {
 		warnings = append(warnings, message("dropped_text",

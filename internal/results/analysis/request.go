@@ -14,6 +14,8 @@ type Request struct {
 	serverQueue, serverFirstToken, serverTTFT, serverE2E      float64
 	expectedQueue, expectedTTFT, expectedE2E                  float64
 
+	handover handoverTimes
+
 	input, output int32
 	// later counts the tokens that one choice streamed after its first event. It is 0 where there is no TPOT.
 	later  int32
@@ -59,6 +61,7 @@ func Measure(r *record.Request) Request {
 		if s.FirstTokenMS != nil {
 			m.serverFirstToken = orNaN(s.FirstTokenMS)
 		}
+		m.handover = measureHandover(s.Handover, m.serverFirstToken-m.serverQueue)
 	}
 	if e := r.Expected; e != nil {
 		m.expectedQueue = orNaN(&e.QueueMS)

@@ -33,6 +33,7 @@ func (s selection) timeSplit() *summary.TimeSplit {
 	}
 	split.QueueMS = mean(queue)
 	split.PrefillMS = mean(firstToken - orZero(queue))
+	s.splitHandover(split)
 	return split
 }
 

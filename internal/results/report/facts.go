@@ -167,9 +167,14 @@ func splitParts(s *summary.Summary) []part {
 	parts := []part{
 		{"send lag", &t.SendLagMS, render.Expected}, {"connect", t.ConnectMS, render.Overhead}, {stack, &t.StackMS, render.Overhead},
 	}
-	if t.DecodeMS == nil {
+	switch {
+	case t.DecodeMS == nil:
 		parts = append(parts, part{"server", &t.ServerMS, render.Server})
-	} else {
+	case t.PrefillQueueMS != nil:
+		parts = append(parts,
+			part{"prefill's queue", t.PrefillQueueMS, render.Server}, part{"prefill", t.PrefillMS, render.Server},
+			part{"decode's queue", t.QueueMS, render.Server}, part{"transfer", t.TransferMS, render.Server}, part{"decode", t.DecodeMS, render.Server})
+	default:
 		parts = append(parts,
 			part{"queue", t.QueueMS, render.Server}, part{prefill, t.PrefillMS, render.Server}, part{"decode", t.DecodeMS, render.Server})
 	}

@@ -26,6 +26,8 @@ type Report struct {
 	Server   Server   `json:"server"`
 	// Replica names the mock that answered, if it has a name.
 	Replica string `json:"replica,omitempty"`
+	// Handover is set where prefill and decode ran apart, or were meant to.
+	Handover *Handover `json:"handover,omitempty"`
 	// TextHash is HashText of the first choice. It is sent only with events=true.
 	TextHash string `json:"text_hash,omitempty"`
 }

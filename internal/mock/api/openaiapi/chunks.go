@@ -107,6 +107,7 @@ func (c *completion) chunk(out *generate.Frames, choice *generate.Choice, d gene
 	// The usage chunk repeats the timings, but gateways such as LiteLLM drop that one.
 	if finishes && d.Final {
 		c.Key(timings.Key).Value(d.Timings)
+		offer(&c.Buffer, c.job)
 	}
 	out.Data(c.Raw("}").Bytes)
 }

@@ -77,6 +77,7 @@ func (c *completion) send(ctx echo.Context) error {
 		c.choices[d.Choice].cachedTokens = d.CachedTokens
 	}
 	c.totals(result.Timings)
+	offer(&c.Buffer, c.job)
 	return ctx.Blob(http.StatusOK, echo.MIMEApplicationJSON, c.Raw("}").Bytes)
 }
 

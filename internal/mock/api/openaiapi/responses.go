@@ -91,6 +91,7 @@ func (a *api) sendResponse(c echo.Context, job *generate.Job, request *responses
 	}
 	out.Reset()
 	out.finished(result.Choices[0].CachedTokens, result.Timings)
+	offer(&out.Buffer, job)
 	out.Key(timings.Key).Value(result.Timings).Raw("}")
 	return c.Blob(http.StatusOK, echo.MIMEApplicationJSON, out.Bytes)
 }

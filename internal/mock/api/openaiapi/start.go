@@ -6,6 +6,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/mock/handover"
+	"github.com/inferpace/inferpace/internal/mock/jsonbuf"
 	"github.com/inferpace/inferpace/internal/settings"
 )
 
@@ -19,8 +21,9 @@ type jobRequest interface {
 	common() promptFields
 }
 
-// promptFields are vLLM's fields on every route that runs a prompt.
+// promptFields are vLLM's and SGLang's fields on every route that runs a prompt.
 type promptFields struct {
+	handover.Fields
 	RequestID            string `json:"request_id"`
 	CacheSalt            string `json:"cache_salt"`
 	TruncatePromptTokens *int   `json:"truncate_prompt_tokens"`
@@ -50,6 +53,10 @@ func (a *api) read(data []byte, body jobRequest) (generate.Request, error) {
 		return request, err
 	}
 	fields := body.common()
+	request.Ticket, err = fields.Ticket()
+	if err != nil {
+		return request, invalid("", "%v.", err)
+	}
 	interval := settings.ValueOr(fields.StreamInterval, 1)
 	if err := atLeast("stream_interval", interval, 1); err != nil {
 		return request, err
@@ -94,6 +101,13 @@ func (a *api) truncate(prompt *generate.Prompt, modelName string, f promptFields
 	from, to := window(len(prompt.IDs), keep)
 	prompt.IDs = prompt.IDs[from:to]
 	return nil
+}
+
+// offer adds to a prefill's reply what its decode needs to find it.
+func offer(out *jsonbuf.Buffer, job *generate.Job) {
+	if params := job.Offer(); params != nil {
+		out.Key("kv_transfer_params").Value(params)
+	}
 }
 
 // stream sends the headers at once, before any queueing, as vLLM does.

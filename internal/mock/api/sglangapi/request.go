@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/mock/handover"
 	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -19,6 +20,7 @@ const longestRID = 1024
 
 // request is the body of /generate. Like SGLang, it ignores top-level keys that it does not know.
 type request struct {
+	handover.Fields
 	Text     each[string]         `json:"text"`
 	InputIDs each[[]int]          `json:"input_ids"`
 	Embeds   json.RawMessage      `json:"input_embeds"`
@@ -144,8 +146,14 @@ func (r *request) generation() (generate.Request, error) {
 		prompts[i].StreamInterval = params.StreamInterval
 	}
 	r.isList = r.isList || n > 1
+	r.Params = nil // they are vLLM's, and this API's reply has no place for them
+	ticket, err := r.Ticket()
+	if err != nil {
+		return generate.Request{}, invalid("%v.", err)
+	}
 	return generate.Request{
-		Model: r.LoRA.of(0), Prompts: prompts, N: n, Streamed: r.Stream, WantsPromptIDs: slices.Contains(r.ReturnLogprob.values, true),
+		Ticket: ticket,
+		Model:  r.LoRA.of(0), Prompts: prompts, N: n, Streamed: r.Stream, WantsPromptIDs: slices.Contains(r.ReturnLogprob.values, true),
 	}, nil
 }
 

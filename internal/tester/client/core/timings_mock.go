@@ -25,6 +25,10 @@ func (x *Exchange) ReadMock(text string) {
 		QueueMS: &measured.QueueMS, FirstTokenMS: &measured.FirstTokenMS, TTFTMS: &measured.TTFTMS, E2EMS: &measured.E2EMS,
 		Writes: measured.Writes, EventsMS: measured.EventsMS, TextHash: x.caller.tidy(report.TextHash),
 	}
+	if h := report.Handover; h != nil {
+		h.Kind, h.PrefillReplica = x.caller.tidy(h.Kind), x.caller.tidy(h.PrefillReplica)
+		x.Server.Handover = new(record.Handover(*h))
+	}
 	x.Expected = new(record.Expected(report.Expected))
 	x.counts.timedOutput = report.Tokens
 }
