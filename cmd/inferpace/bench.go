@@ -25,6 +25,7 @@ The exit code is 0 if every gate held, 1 if one did not or the run failed, 2 for
 		Example: `  inferpace bench                                      # the mock, under the default load
   inferpace bench --batch 24 -- --tps 100              # waves, on a faster mock
   inferpace bench --url localhost:8000 --rate 5 --duration 1m --slo 'ttft.p99<500ms'
+  inferpace bench --replicas 4 --gateway 'vllm-router --port {port} --worker-urls {workers}'
   inferpace bench vllm --model Qwen/Qwen3-8B --concurrency 32 -- --max-model-len 8192`,
 		Annotations: map[string]string{passesArgs: "true"},
 		Args:        backendArgs,
@@ -32,6 +33,8 @@ The exit code is 0 if every gate held, 1 if one did not or the run failed, 2 for
 	s := struct {
 		plan.Plan `yaml:",inline"`
 		Repeat    repeat.Settings `yaml:",inline" group:"Load"`
+		Replicas  int             `yaml:"replicas,omitempty" env:"REPLICAS" group:"Fleet" help:"start this many replicas of the mock; without --gateway, they take the requests in turn"`
+		Stack     stack           `yaml:",inline" group:"Fleet"`
 		Profile   profile.Options `yaml:",inline" group:"Profile"`
 	}{Plan: plan.Default(), Repeat: repeat.Default()}
 	binding := settings.Bind(cmd.Flags(), &s)
@@ -44,7 +47,8 @@ The exit code is 0 if every gate held, 1 if one did not or the run failed, 2 for
 		return a.resolveTest(binding, file(), afterDashes)
 	}
 	cmd.RunE = explained(binding, func(cmd *cobra.Command, args []string) error {
-		backend, err := backendOf(cmd, args, s.URLs, binding)
+		names, serverArgs := splitAtDash(cmd, args)
+		backend, err := s.Stack.launch(names, serverArgs, s.Replicas, s.Plan, binding)
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"inferpace": main, "echo-server": echoServer})
+	testscript.Main(m, map[string]func(){"inferpace": main, "echo-server": echoServer, "hash-router": hashRouter})
 }
 
 // TestScripts runs testdata/script. Beside testscript's own commands, a script has:

@@ -20,6 +20,7 @@ type sweepSettings struct {
 	Simulate string         `yaml:"simulate,omitempty" env:"SIMULATE" group:"Sweep" help:"run each step in virtual time on this config of the mock, such as a twin from fit"`
 	Plan     plan.Plan      `yaml:",inline"`
 	Fleet    simulate.Fleet `yaml:",inline"`
+	Stack    stack          `yaml:",inline" group:"Fleet"`
 }
 
 func (a *app) sweepCommand() *cobra.Command {
@@ -101,10 +102,10 @@ func (s sweepSettings) validate(binding *settings.Binding) error {
 
 // checkMode refuses the settings of a simulated sweep in a live one, and the other way round.
 func (s sweepSettings) checkMode(binding *settings.Binding) error {
-	foreign := []string{"replicas", "routing"}
+	foreign := []string{"routing"}
 	problem := "needs --simulate"
 	if s.Simulate != "" {
-		foreign = append(simulate.LiveOnly(), "reset_cache")
+		foreign = append(simulate.LiveOnly(), "gateway", "reset_cache")
 		problem = "needs a real server: drop it, or --simulate"
 	}
 	if i := slices.IndexFunc(foreign, binding.Given); i >= 0 {
@@ -125,7 +126,7 @@ func (s sweepSettings) checkMode(binding *settings.Binding) error {
 func (a *app) sweepRunner(cmd *cobra.Command, args []string, s sweepSettings, binding *settings.Binding) (runner.Runner, error) {
 	names, serverArgs := splitAtDash(cmd, args)
 	if s.Simulate == "" {
-		backend, err := findBackend(names, serverArgs, s.Plan.URLs, binding)
+		backend, err := s.Stack.launch(names, serverArgs, s.Fleet.Replicas, s.Plan, binding)
 		if err != nil {
 			return nil, err
 		}

@@ -30,6 +30,10 @@ type Run struct {
 	// Proxy is the proxy that requests went through, without secrets.
 	Proxy   string   `json:"proxy,omitempty"`
 	Backend *Backend `json:"backend,omitempty"`
+	// Gateway is the router that the tester started, and sent the load to.
+	Gateway *Backend `json:"gateway,omitempty"`
+	// Replicas are the servers of a live fleet, in order, without secrets.
+	Replicas []ReplicaAddress `json:"replicas,omitempty"`
 	// Warnings holds what only the running tester could know.
 	Warnings []Warning `json:"warnings,omitempty"`
 }
@@ -38,6 +42,13 @@ type Run struct {
 type Fleet struct {
 	Replicas int    `json:"replicas"`
 	Routing  string `json:"routing"`
+}
+
+// ReplicaAddress is where one server of a fleet listens.
+type ReplicaAddress struct {
+	URL string `json:"url"`
+	// AdminURL is known for a mock that the tester started.
+	AdminURL string `json:"admin_url,omitempty"`
 }
 
 // Backend is a server that the tester started.

@@ -104,6 +104,8 @@ type run struct {
 	source    *workload.Source
 	sender    *sender
 	monitor   *monitor
+	// replicas are the servers behind a router, where the plan names them.
+	replicas []peer
 	// info is run.json, and writer is set once that file exists.
 	info   record.Run
 	writer *recorder.Writer
@@ -156,9 +158,10 @@ func (r *run) withServer(ctx context.Context) (err error) {
 		defer func() { err = errors.Join(err, r.opts.Server.Stop()) }()
 	}
 	var metricsURL string
+	r.info.Replicas = withoutSecrets(replicasAt(r.plan.ReplicaURLs))
 	if server := r.opts.Server; server != nil {
 		r.plan = server.Aim(r.plan)
-		r.info.Backend = &server.Info
+		server.describe(&r.info)
 		metricsURL = server.MetricsURL
 	}
 	r.sender, err = newSender(r.plan, r.tokenizer)
@@ -166,6 +169,7 @@ func (r *run) withServer(ctx context.Context) (err error) {
 		return err
 	}
 	defer r.sender.close()
+	defer r.closeReplicas()
 	if err := r.connect(ctx, metricsURL); err != nil {
 		return err
 	}
@@ -199,12 +203,21 @@ func (r *run) connect(ctx context.Context, metricsURL string) (err error) {
 	r.plan.Model = r.sender.peers[0].model
 	tested := r.sender.peers[:len(r.plan.URLs)]
 	for _, peer := range tested {
+		r.progress.say("testing %s at %s over %s, with seed %d", cmp.Or(peer.model, "the model"), peer.url, r.plan.API, *r.plan.Seed)
+	}
+	if err := r.openReplicas(); err != nil {
+		return err
+	}
+	// A router would pass a scrape or a reset on to one replica, or to none.
+	if len(r.replicas) > 0 {
+		tested = r.replicas
+	}
+	for _, peer := range tested {
 		if r.opts.ResetCache {
 			if err := peer.ResetCache(ctx); err != nil {
 				return err
 			}
 		}
-		r.progress.say("testing %s at %s over %s, with seed %d", cmp.Or(peer.model, "the model"), peer.url, r.plan.API, *r.plan.Seed)
 	}
 	r.monitor, err = newMonitor(ctx, tested, r.plan.MetricsURLs, metricsURL)
 	return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/client"
+	"github.com/inferpace/inferpace/internal/tester/launch"
 	"github.com/inferpace/inferpace/internal/tester/profile"
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/text/prompt"
@@ -41,6 +42,9 @@ func (o *Options) Profile(options profile.Options, p plan.Plan) error {
 	}
 	if len(p.URLs) > 1 {
 		return settings.Invalid("profile", "traces one server: give one --url")
+	}
+	if l := o.Launch; l != nil && (l.Gateway != nil || launch.IsFleet(l.Backend)) {
+		return settings.Invalid("profile", "traces one server: drop --replicas and --gateway")
 	}
 	profiler, err := NewProfiler(options, p.API, tracedLoad(schedule.Settle(p)), o.Launch)
 	if err != nil {

@@ -25,6 +25,9 @@ type sender struct {
 	saveText bool
 	// idPrefix keeps apart the ids of runs that share a seed, since the mock keeps timings by id.
 	idPrefix string
+	// sessionHeader, unless empty, carries each conversation's id, which is made from the seed.
+	sessionHeader string
+	seed          uint64
 	// abort ends the run, when a later turn cannot be encoded.
 	abort func(error)
 }
@@ -45,6 +48,7 @@ type prepared struct {
 // newSender makes the clients, and calls no server.
 func newSender(p plan.Plan, tok *tokenizer.Tokenizer) (*sender, error) {
 	s := &sender{saveText: p.SaveText, idPrefix: strconv.FormatInt(time.Now().UnixMicro(), 36)}
+	s.sessionHeader, s.seed = p.SessionHeader, settings.ValueOr(p.Seed, 0)
 	urls := p.URLs
 	if p.BaselineURL != "" {
 		urls = append(slices.Clip(urls), p.BaselineURL)
@@ -103,6 +107,7 @@ func (s *sender) prepare(r *schedule.Request) error {
 	}
 	peer := s.peers[r.Target]
 	request := client.Request{ID: ready.id, Model: peer.model, Prompts: []prompt.Prompt{r.Prompt}, CancelAfter: r.CancelAfter}
+	request.Header = s.sessionOf(r)
 	if r.IsLast() {
 		request.OnEnd = func(end time.Time) { ready.ended(end) }
 	}

@@ -31,6 +31,10 @@ type traits struct {
 	slots func(model string) int
 	// takesCommand marks exec, whose arguments begin with the program, and which may be told its URL.
 	takesCommand bool
+	// alsoReady is asked once the server's ready route has answered.
+	alsoReady func(context.Context, backend.Plan) error
+	// replicas is the size of a fleet of mocks, which print where they listen.
+	replicas int
 }
 
 func builtins() []builtin {

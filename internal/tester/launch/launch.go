@@ -61,6 +61,8 @@ type Server struct {
 	// MetricsURL is set where metrics are not at URL.
 	MetricsURL string
 	Info       record.Backend
+	// Replicas is set for a fleet, whose URL is that of the first.
+	Replicas []record.ReplicaAddress
 
 	process *process
 	log     *serverLog
@@ -94,6 +96,8 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 	if traits.apis != nil {
 		server.APIKey, _ = newCommandLine(opts.Args).value("--api-key")
 	}
+	fleet := newRoll(traits.replicas)
+	server.log.onLine = fleet.read
 	progress.started(server.Info.Command, server.log)
 	began := time.Now()
 	server.process, err = startProcess(plan, traits.withheldEnv, server.log)
@@ -109,8 +113,14 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 	})
 
 	notYet := func(err error) { progress.heard(masker.Text(err.Error()) + traits.hint(err)) }
+	wait := func(ctx context.Context) error {
+		if traits.replicas > 0 {
+			return fleet.await(ctx, notYet)
+		}
+		return poll(ctx, func() error { return traits.ready(ctx, plan) }, notYet)
+	}
 	startTimeout := cmp.Or(opts.StartTimeout, defaultStartTimeout)
-	if err := awaitReady(ctx, plan, server.process, startTimeout, notYet); err != nil {
+	if err := awaitReady(ctx, plan, server.process, startTimeout, wait); err != nil {
 		progress.stop()
 		stopErr := server.Stop()
 		if ctx.Err() != nil {
@@ -122,7 +132,11 @@ func Start(ctx context.Context, b backend.Backend, opts Options) (*Server, error
 	if server.Info.Version == "" {
 		server.Info.Version = traits.version.read(ctx, plan)
 	}
-	progress.ready(masker.Text(plan.URL))
+	if traits.replicas > 0 {
+		server.Replicas = fleet.replicas
+		server.URL = fleet.replicas[0].URL
+	}
+	progress.ready(masker.Text(server.URL))
 	return server, nil
 }
 

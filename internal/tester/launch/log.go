@@ -24,6 +24,8 @@ var terminalColor = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
 // serverLog passes a server's output on a line at a time, so that no secret is split, and remembers the end.
 type serverLog struct {
 	masker *redact.Masker
+	// onLine, if set, sees each line before it is masked.
+	onLine func(string)
 
 	mu      sync.Mutex
 	out     io.Writer
@@ -62,6 +64,9 @@ func (l *serverLog) Write(data []byte) (int, error) {
 }
 
 func (l *serverLog) flush() {
+	if l.onLine != nil {
+		l.onLine(string(l.pending))
+	}
 	line := l.masker.Text(terminalColor.ReplaceAllLiteralString(string(l.pending), ""))
 	l.pending = l.pending[:0]
 	if l.err == nil {

@@ -32,6 +32,9 @@ func planMock(_ context.Context, req backend.Request) (backend.Plan, error) {
 		return backend.Plan{}, err
 	}
 	line := newCommandLine(req.Args)
+	if asksForReplicas(line) {
+		return backend.Plan{}, errReplicasAfterDashes
+	}
 	at := line.listen("--host", "--port", req.Port)
 	at.secure = line.has("--tls-cert") || os.Getenv("INFERPACE_TLS_CERT") != ""
 	plan := backend.Plan{URL: at.url(), ReadyPath: readyPath, Version: release}

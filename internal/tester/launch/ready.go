@@ -39,9 +39,9 @@ func isHopeless(err error) bool {
 	return hopeless
 }
 
-// awaitReady polls until the server is ready, and tells notYet of each other answer.
+// awaitReady calls wait, with a context that ends at the limit or with the process.
 // Its error is worded to follow the backend's name.
-func awaitReady(ctx context.Context, plan backend.Plan, p *process, limit time.Duration, notYet func(error)) error {
+func awaitReady(ctx context.Context, plan backend.Plan, p *process, limit time.Duration, wait func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	go func() {
@@ -52,7 +52,7 @@ func awaitReady(ctx context.Context, plan backend.Plan, p *process, limit time.D
 		}
 	}()
 
-	err := poll(ctx, plan, notYet)
+	err := wait(ctx)
 	select {
 	case <-p.died:
 		return fmt.Errorf("ended before it was ready (%s)", p.status)
@@ -74,11 +74,12 @@ func awaitReady(ctx context.Context, plan backend.Plan, p *process, limit time.D
 	return nil
 }
 
-// poll probes quickly at first, and less often the longer a server takes. It returns the last full answer.
-func poll(ctx context.Context, plan backend.Plan, notYet func(error)) error {
+// poll probes quickly at first, and less often the longer a server takes. It tells notYet of each refusal,
+// and returns the last full answer.
+func poll(ctx context.Context, ask func() error, notYet func(error)) error {
 	last := errors.New("no answer")
 	for began := time.Now(); ; {
-		err := probe(ctx, plan)
+		err := ask()
 		if err == nil || isHopeless(err) {
 			return err
 		}
@@ -92,6 +93,14 @@ func poll(ctx context.Context, plan backend.Plan, notYet func(error)) error {
 		case <-time.After(min(5*time.Millisecond+time.Since(began)/20, 250*time.Millisecond)):
 		}
 	}
+}
+
+// ready is probe, and then whatever else the backend must answer.
+func (t traits) ready(ctx context.Context, plan backend.Plan) error {
+	if err := probe(ctx, plan); err != nil || t.alsoReady == nil {
+		return err
+	}
+	return t.alsoReady(ctx, plan)
 }
 
 // probe asks once whether the server is ready, and says why not.

@@ -3,6 +3,7 @@ package core
 import (
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -48,6 +49,7 @@ func (c *Caller) Encode(u *url.URL, r *Request, body map[string]any) (*HTTPCall,
 	if r.ID != "" {
 		call.Header.Set("X-Request-Id", r.ID)
 	}
+	maps.Copy(call.Header, r.Header)
 	overrides := strings.Join(call.Header.Values(timings.Header), ", ")
 	if c.Endpoint.EventTimes && !strings.Contains(overrides, "events") {
 		call.Header.Set(timings.Header, strings.TrimPrefix(overrides+", events=true", ", "))

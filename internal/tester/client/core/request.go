@@ -2,6 +2,7 @@ package core
 
 import (
 	"encoding/base64"
+	"net/http"
 	"strings"
 	"time"
 
@@ -16,6 +17,8 @@ type Request struct {
 	// Prompts holds one prompt, or several where the API's row says Batches. The first one's OutputTokens is the limit of all; 0 sets none.
 	Prompts  []prompt.Prompt
 	Sampling Sampling
+	// Header is sent beside the endpoint's own.
+	Header http.Header
 	// CancelAfter, if above 0, abandons a stream after that many output events.
 	CancelAfter int
 	// OnText is given all output as it arrives, reasoning and tool arguments included. A choice is a prompt's place in Prompts:

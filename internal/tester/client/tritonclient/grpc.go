@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"regexp"
 	"strings"
@@ -86,6 +87,7 @@ func (t *grpcAdapter) Prepare(r *core.Request) (core.SendFunc, error) {
 	if r.ID != "" {
 		call.Header.Set("X-Request-Id", r.ID)
 	}
+	maps.Copy(call.Header, r.Header)
 	return func(ctx context.Context, x *core.Exchange) error { return t.stream(ctx, x, call, m) }, nil
 }
 
