@@ -101,6 +101,10 @@ func (f *floorServer) receive(fd int) {
 		return // more is to come
 	}
 	delete(f.requests, fd)
+	if request.URL.Path == "/tokenize" { // vllm-rs asks, and goes on only if it is refused
+		send(fd, []byte("HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"))
+		return
+	}
 	if request.Method != http.MethodPost {
 		send(fd, []byte("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"))
 		return
