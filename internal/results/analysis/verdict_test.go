@@ -137,7 +137,7 @@ func TestTheTestersPauseIsItsOwn(t *testing.T) {
 func TestAPauseDoesNotExcuseWhatTheServerTookItself(t *testing.T) {
 	run := paused(retime(func(float64) float64 { return 1310 }))
 	for i := range run.Requests {
-		run.Requests[i] = runtest.Timed(runtest.Success(2000, 1310), 1290)
+		run.Requests[i] = runtest.Timed(runtest.Success(4990, 1310), 1290)
 	}
 	expectVerdicts(t, run, map[string]summary.Verdict{"ttft.p50<15ms": summary.Failed, "ttft.p50<25ms": summary.Inconclusive})
 }
