@@ -14,6 +14,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/api/admin"
 	"github.com/inferpace/inferpace/internal/mock/generate"
+	"github.com/inferpace/inferpace/internal/mock/kvevents"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -24,8 +25,9 @@ const largestHeader = 128 << 10
 type ports struct {
 	url, adminURL, grpcAddr string
 
-	http    []*http.Server
-	serving sync.WaitGroup
+	http       []*http.Server
+	publishers []*kvevents.Publisher
+	serving    sync.WaitGroup
 }
 
 // Listen opens the configured ports and serves them in the background, until Shutdown or Close.
@@ -42,13 +44,14 @@ func (s *Server) Listen() error {
 	if cfg.AdminKey != "" {
 		adminHost = cfg.Host
 	}
-	sockets, err := listenAll(address{"port", cfg.Host, &cfg.Port}, address{"grpc_port", cfg.Host, cfg.GRPCPort},
-		address{"admin_port", adminHost, cfg.AdminPort})
+	addresses := []address{{"port", cfg.Host, &cfg.Port}, {"grpc_port", cfg.Host, cfg.GRPCPort}, {"admin_port", adminHost, cfg.AdminPort}}
+	sockets, err := listenAll(append(addresses, kvEventAddresses(cfg)...)...)
 	if err != nil {
 		return err
 	}
 	s.service.UseSystemTimers()
 	httpSocket, grpcSocket, adminSocket := sockets[0], sockets[1], sockets[2]
+	s.publishKVEvents(sockets[len(addresses):], httpSocket)
 	plain := secure == nil
 	s.ports.url = s.serveHTTP(limitConnections(httpSocket, cfg.MaxConnections, plain), s, secure)
 	if grpcSocket != nil {
@@ -184,6 +187,9 @@ func (p *ports) drain(ctx context.Context) error {
 func (p *ports) close() {
 	for _, server := range p.http {
 		_ = server.Close() // a listener that fails to close is of no more use anyway
+	}
+	for _, publisher := range p.publishers {
+		publisher.Close()
 	}
 	p.serving.Wait()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/api/cogapi"
 	"github.com/inferpace/inferpace/internal/mock/api/openaiapi"
 	"github.com/inferpace/inferpace/internal/mock/api/profileapi"
+	"github.com/inferpace/inferpace/internal/mock/api/routerapi"
 	"github.com/inferpace/inferpace/internal/mock/api/sglangapi"
 	"github.com/inferpace/inferpace/internal/mock/api/tritonapi"
 	"github.com/inferpace/inferpace/internal/mock/generate"
@@ -34,6 +35,7 @@ func (s *Server) routes() http.Handler {
 	sglangapi.Mount(e, s.service)
 	cogapi.Mount(e, s.service)
 	profileapi.Mount(e, s.service)
+	s.routers = routerapi.Mount(e, s.service)
 
 	e.GET("/metrics", echo.WrapHandler(metrics.Handler(s.service.Registry())))
 	e.GET(timings.Route+"*", s.timings)

@@ -18,6 +18,7 @@ import (
 	"net/http"
 	"os"
 
+	"github.com/inferpace/inferpace/internal/mock/api/routerapi"
 	"github.com/inferpace/inferpace/internal/mock/api/tritonapi"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/logqueue"
@@ -29,6 +30,7 @@ import (
 type Server struct {
 	service *generate.Service
 	handler http.Handler
+	routers *routerapi.API
 	triton  *tritonapi.API
 	log     *slog.Logger
 	logs    *logqueue.Queue // nil in a fleet, or with a logger of the caller's

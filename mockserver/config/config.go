@@ -32,6 +32,7 @@ type Config struct {
 
 	Fleet          `yaml:",inline" group:"Fleet"`
 	Disaggregation `yaml:",inline" group:"Prefill and decode apart"`
+	Routing        `yaml:",inline" group:"Routers"`
 	Logging        `yaml:",inline" group:"Logs and profiles"`
 	Limits         `yaml:",inline" group:"Limits"`
 	Triton         Triton `yaml:"triton" envPrefix:"TRITON_" group:"Triton"`
@@ -87,6 +88,7 @@ func (c Config) Validate() error {
 		c.Listen.validate(),
 		c.Fleet.validate(),
 		c.Disaggregation.validate(c.Replicas),
+		c.validateRouting(),
 		validOrigins(c.CORSOrigins),
 		c.Limits.validate(),
 		settings.Within("triton", c.Triton.validate()),

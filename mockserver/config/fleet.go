@@ -109,7 +109,10 @@ func (c Config) replica(number int) Config {
 
 // ports lists, by key, every port that a replica listens on. One that is off is nil.
 func (c *Config) ports() map[string]*int {
-	return map[string]*int{"port": &c.Port, "grpc_port": c.GRPCPort, "admin_port": c.AdminPort}
+	return map[string]*int{
+		"port": &c.Port, "grpc_port": c.GRPCPort, "admin_port": c.AdminPort,
+		"kv_events_port": c.KVEventsPort, "kv_events_replay_port": c.KVEventsReplayPort,
+	}
 }
 
 // processWide lists the settings of what all replicas share.

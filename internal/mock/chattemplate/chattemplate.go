@@ -7,6 +7,9 @@ import (
 	"github.com/inferpace/inferpace/internal/text/prompt"
 )
 
+// MediaToken stands for each token of an image or a sound, wherever a prompt's ids are shown to a router.
+const MediaToken = 0
+
 // Render writes each turn as its role, a colon, and its text on the next line, and then opens the assistant's turn.
 // So a conversation's prompt and reply are the start of its next prompt, and the prefix cache serves later turns.
 func Render(messages []prompt.Message) string {

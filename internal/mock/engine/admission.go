@@ -46,6 +46,9 @@ func (e *Engine) enqueue(now time.Duration, req *request) {
 
 // hasRoom reports whether s can have a slot and its blocks, and under batching a part in the next step.
 func (e *Engine) hasRoom(s *Sequence) bool {
+	if e.paused {
+		return false
+	}
 	if slots := e.timing.MaxNumSeqs; slots > 0 && e.stats.Running >= slots {
 		return false
 	}

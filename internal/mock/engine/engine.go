@@ -25,6 +25,7 @@ type Engine struct {
 	// stats holds what is counted as it happens. Stats adds what can be read off the parts.
 	stats     Stats
 	submitted uint64
+	paused    bool
 
 	stepObservers observers[Step]
 }
@@ -165,6 +166,14 @@ func (e *Engine) Stats() Stats {
 	stats.Waiting = e.queue.waiting.Len()
 	stats.KVBlocks, stats.KVBlocksUsed = e.pool.size, e.pool.used
 	return stats
+}
+
+// WaitingTokens adds up the lengths of the sequences in the queue.
+func (e *Engine) WaitingTokens() (tokens int) {
+	for place := e.queue.waiting.Front(); place != nil; place = place.Next() {
+		tokens += place.Value.(*Sequence).length()
+	}
+	return tokens
 }
 
 // Reconfigure changes the timing, which must be valid, under running sequences: a new rate holds from

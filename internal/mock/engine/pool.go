@@ -8,12 +8,12 @@ import (
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
-// defaultIdleBlocks bounds the prefix cache where no pool does: a million tokens at the default block size.
-const defaultIdleBlocks = 65536
+// DefaultIdleBlocks bounds the prefix cache where no pool does: a million tokens at the default block size.
+const DefaultIdleBlocks = 65536
 
 // IdleBlocks is the most blocks that the prefix cache keeps for requests that have ended.
 func IdleBlocks(timing config.Timing) int {
-	return cmp.Or(timing.PrefixCacheBlocks, timing.KVBlocks, defaultIdleBlocks)
+	return cmp.Or(timing.PrefixCacheBlocks, timing.KVBlocks, DefaultIdleBlocks)
 }
 
 // pool is the KV blocks, and the prefix cache that lives in them.

@@ -18,9 +18,11 @@ import (
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
-// lane is one model at work: its engine, and the pacer that runs it.
+// lane is one model at work, or one data-parallel rank of it: its engine, and the pacer that runs it.
 type lane struct {
 	name      string
+	rank      int
+	adapters  atomic.Pointer[map[string]*adapterUse]
 	settings  atomic.Pointer[laneSettings]
 	metrics   *metrics.Model
 	transfers *metrics.Transfers
@@ -32,8 +34,8 @@ type lane struct {
 	submitting                 *Job
 	promptTokens, outputTokens int64
 	acceptedAt                 [bound.Drafts]int64
-	adapters                   map[string]*adapterUse
 	adaptersChanged            time.Time
+	sleepLevel                 *int // nil while awake
 }
 
 // laneSettings is replaced whole by a live change.
@@ -50,20 +52,18 @@ func newLaneSettings(model config.Model, tok *tokenizer.Tokenizer) (*laneSetting
 	return &laneSettings{Model: model, composer: composer}, err
 }
 
-func newLane(model config.Model, shared Shared, registry prometheus.Registerer) (*lane, error) {
+func newLane(model config.Model, rank int, routing config.Routing, shared Shared, registry prometheus.Registerer) (*lane, error) {
 	settings, err := newLaneSettings(model, shared.Tokenizer)
 	if err != nil {
 		return nil, err
 	}
-	l := &lane{name: model.Name, engine: engine.New(model.Timing), adapters: map[string]*adapterUse{}, adaptersChanged: time.Now()}
+	l := &lane{name: model.Name, engine: engine.New(model.Timing), rank: rank}
 	l.settings.Store(settings)
 	l.emit = l.handle
-	for _, name := range model.LoRAs {
-		l.adapters[name] = &adapterUse{}
-	}
+	l.setAdapters(model.LoRAs)
 	l.loop = pacer.Start(l, shared.Writers)
-	l.metrics = metrics.NewModel(registry, model, l.state)
-	l.transfers = metrics.NewTransfers(registry, model.Name)
+	l.metrics = metrics.NewModel(registry, metrics.Engine{Model: model, Rank: rank, Routing: routing, State: l.state})
+	l.transfers = l.metrics.Transfers()
 	return l, nil
 }
 
@@ -188,11 +188,13 @@ func (l *lane) state() metrics.State {
 		state.PromptTokens, state.OutputTokens = l.promptTokens, l.outputTokens
 		state.AcceptedAt = slices.Clone(l.acceptedAt[:min(state.Config.SpeculativeTokens, bound.Drafts)])
 		state.LoRAsChanged = l.adaptersChanged
-		for _, name := range slices.Sorted(maps.Keys(l.adapters)) {
-			if l.adapters[name].running > 0 {
+		state.SleepLevel = l.sleepLevel
+		adapters := *l.adapters.Load()
+		for _, name := range slices.Sorted(maps.Keys(adapters)) {
+			if adapters[name].running > 0 {
 				state.RunningLoRAs = append(state.RunningLoRAs, name)
 			}
-			if l.adapters[name].waiting > 0 {
+			if adapters[name].waiting > 0 {
 				state.WaitingLoRAs = append(state.WaitingLoRAs, name)
 			}
 		}

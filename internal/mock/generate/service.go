@@ -34,7 +34,9 @@ type Service struct {
 	metrics   *metrics.Server
 	history   *journal.Log
 	ledger    *journal.Ledger
+	// lanes holds the ranks of the first model, then those of the next.
 	lanes     []*lane
+	rankTurns atomic.Uint64
 	desk      *handover.Desk
 	peers     *handover.Peers
 
@@ -109,12 +111,14 @@ func (shared Shared) New(cfg config.Config, log *slog.Logger) (*Service, error) 
 	s.config.Store(&cfg)
 	s.faults.Store(fault.NewSet(cfg.Faults, cfg.Seed))
 	for _, model := range modelsOf(cfg) {
-		l, err := newLane(model, shared, s.registry)
-		if err != nil {
-			s.Close()
-			return nil, err
+		for rank := range cfg.Ranks() {
+			l, err := newLane(model, rank, cfg.Routing, shared, s.registry)
+			if err != nil {
+				s.Close()
+				return nil, err
+			}
+			s.lanes = append(s.lanes, l)
 		}
-		s.lanes = append(s.lanes, l)
 	}
 	s.background.Go(s.logImageCache)
 	return s, nil
@@ -186,9 +190,11 @@ func (s *Service) History() *journal.Log { return s.history }
 
 // Models returns each served model, with its name filled in.
 func (s *Service) Models() []config.Model {
-	models := make([]config.Model, len(s.lanes))
-	for i, l := range s.lanes {
-		models[i] = l.settings.Load().Model
+	var models []config.Model
+	for _, l := range s.lanes {
+		if l.rank == 0 {
+			models = append(models, l.settings.Load().Model)
+		}
 	}
 	return models
 }
@@ -207,7 +213,7 @@ func (s *Service) lane(name string) (*lane, error) {
 		return s.lanes[0], nil
 	}
 	for _, l := range s.lanes {
-		if l.name == name || l.adapters[name] != nil {
+		if l.name == name || l.adapter(name) != nil {
 			return l, nil
 		}
 	}

@@ -67,7 +67,7 @@ func (c *Call) prepare(req Request) (*Job, error) {
 	if err := req.check(cfg.Limits); err != nil {
 		return nil, err
 	}
-	l, err := s.lane(req.Model)
+	l, err := s.laneFor(req.Model, c.header)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (c *Call) prepare(req Request) (*Job, error) {
 	b := &builder{
 		Job: &Job{
 			ID: c.ID, Model: cmp.Or(req.Model, l.name), Arrived: c.Arrived, Choices: make([]Choice, 0, choices),
-			call: c, lane: l, adapter: l.adapters[req.Model], wake: make(chan struct{}, 1),
+			call: c, lane: l, adapter: l.adapter(req.Model), wake: make(chan struct{}, 1),
 			runs: make([]run, choices), unfinished: choices,
 		},
 		Request: req, service: s, model: l.settings.Load(), limits: cfg.Limits, seed: cfg.Seed, number: s.requests.Add(1),

@@ -31,7 +31,7 @@ func (s *Service) Update(change func(*config.Config) error) error {
 		if err != nil {
 			return err
 		}
-		prepared = append(prepared, one)
+		prepared = append(prepared, slices.Repeat([]*laneSettings{one}, next.Ranks())...)
 	}
 	for i, l := range s.lanes {
 		var err error

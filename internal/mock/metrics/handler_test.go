@@ -19,7 +19,7 @@ import (
 func newRegistry(state *State) *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	NewServer(registry).Wrote(time.Millisecond)
-	model := NewModel(registry, config.Model{Name: "a \"b\",\\\n", MaxModelLen: 10_000_000}, func() State { return *state })
+	model := NewModel(registry, Engine{Model: config.Model{Name: "a \"b\",\\\n", MaxModelLen: 10_000_000}, State: func() State { return *state }})
 	model.FirstToken(30 * time.Millisecond)
 	model.Finished(Choice{PromptTokens: 3_000_000, OutputTokens: 7, LastToken: time.Second})
 	return registry

@@ -1,8 +1,10 @@
-// Package metrics reports what the mock measured, under its own names, vLLM's and SGLang's.
+// Package metrics reports what the mock measured, under its own names, vLLM's, SGLang's and TensorRT-LLM's.
 // Every series exists from start-up, and only configured names become labels.
 package metrics
 
 import (
+	"cmp"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -66,7 +68,24 @@ type State struct {
 	// RunningLoRAs and WaitingLoRAs name the adapters in use, as they have been since LoRAsChanged.
 	RunningLoRAs, WaitingLoRAs []string
 	LoRAsChanged               time.Time
+	// SleepLevel is nil while the model is awake.
+	SleepLevel *int
 }
+
+// PoolBlocks is the size of the KV pool. A pool without a limit is given that of its cache, or of the default cache if that
+// is larger, since routers and autoscalers need a share that moves with the load.
+func (s State) PoolBlocks() int {
+	return cmp.Or(s.KVBlocks, max(s.Config.PrefixCacheBlocks, engine.DefaultIdleBlocks))
+}
+
+// PoolTokens is PoolBlocks in tokens.
+func (s State) PoolTokens() int { return s.PoolBlocks() * s.Config.BlockSize }
+
+// KVUsage is the share of PoolBlocks that running sequences hold, from 0 to 1.
+func (s State) KVUsage() float64 { return min(ratio(s.KVBlocksUsed, s.PoolBlocks()), 1) }
+
+// HitRate is the share of all prompt tokens so far that the prefix cache held.
+func (s State) HitRate() float64 { return ratio(s.PrefixHits, s.PrefixQueries) }
 
 // Choice is one choice that was sent whole. Its times are measured from the request's arrival.
 type Choice struct {
@@ -79,12 +98,45 @@ type Choice struct {
 type Model struct {
 	vllm   *vllm
 	sglang *sglang
+	engine Engine
 }
 
-// NewModel registers a model's series. The state function is called on every scrape.
-func NewModel(registry prometheus.Registerer, model config.Model, state func() State) *Model {
-	return &Model{vllm: newVLLM(registry, model, state), sglang: newSGLang(registry, model.Name, state)}
+// Engine is a model, or one data-parallel rank of it.
+type Engine struct {
+	Model   config.Model
+	Rank    int
+	Routing config.Routing
+	// State is called once for each scrape.
+	State func() State
 }
+
+// withRank adds the label by which servers other than vLLM tell several ranks apart.
+func (e Engine) withRank(labels prometheus.Labels) prometheus.Labels {
+	if e.Routing.Ranks() > 1 {
+		labels["dp_rank"] = strconv.Itoa(e.Rank)
+	}
+	return labels
+}
+
+// NewModel registers an engine's series, under the names of every server or of the one that the mock presents itself as.
+func NewModel(registry prometheus.Registerer, e Engine) *Model {
+	m := &Model{engine: e, vllm: newVLLM(e), sglang: newSGLang(e)}
+	families := []family{m.vllm.family, m.sglang.family, tritonBackend(e)}
+	switch e.Routing.PresentAs {
+	case config.AsVLLM:
+		families = []family{m.vllm.family}
+	case config.AsSGLang:
+		families = []family{m.sglang.family}
+	}
+	for _, f := range families {
+		registry.MustRegister(f.collectors...)
+	}
+	registry.MustRegister(&readings{state: e.State, families: families})
+	return m
+}
+
+// Throughput is the output tokens in a second, between looks that are at least a second apart.
+func (m *Model) Throughput(s State) float64 { return m.sglang.throughput.read(s) }
 
 // FirstToken records a choice's time to its first token, queue included.
 func (m *Model) FirstToken(ttft time.Duration) {

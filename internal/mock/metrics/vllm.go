@@ -7,10 +7,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/inferpace/inferpace/mockserver/config"
+	"github.com/inferpace/inferpace/internal/settings"
 )
 
 type vllm struct {
+	family    family
+	transfers *Transfers
+
 	ttft, itl, tpot                        prometheus.Histogram
 	e2e, queue, prefill, decode, inference prometheus.Histogram
 	promptTokens, outputTokens, maxTokens  prometheus.Histogram
@@ -18,24 +21,25 @@ type vllm struct {
 	stopped, hitLimit                      prometheus.Counter
 }
 
-func newVLLM(registry prometheus.Registerer, model config.Model, state func() State) *vllm {
-	series := namespace{registry, "vllm:", prometheus.Labels{"model_name": model.Name, "engine": "0"}}
-	series.readings(func() []reading {
-		s := state()
-		return slices.Concat(vllmReadings(s), acceptance(s), info(s))
-	})
+func newVLLM(e Engine) *vllm {
+	series := family{namespace: namespace{"vllm:", prometheus.Labels{"model_name": e.Model.Name, "engine": strconv.Itoa(e.Rank)}}}
+	transfers := &Transfers{}
+	series.read = func(s State) []reading {
+		return slices.Concat(vllmReadings(s), olderNames(s), sleepState(s), transfers.readings(), acceptance(s), info(s))
+	}
 	var (
 		firstToken = []float64{0.001, 0.005, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10, 20, 40, 80, 160, 640, 2560}
 		perToken   = []float64{0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 2.5, 5, 7.5, 10, 20, 40, 80}
 		perRequest = []float64{0.3, 0.5, 0.8, 1, 1.5, 2, 2.5, 5, 10, 15, 20, 30, 40, 50, 60, 120, 240, 480, 960, 1920, 7680}
-		tokens     = oneTwoFive(model.MaxModelLen)
+		tokens     = oneTwoFive(e.Model.MaxModelLen)
 	)
 	success := series.counters("request_success_total", "Choices that were sent whole.", "finished_reason")
 	// No reply of the mock's ends for these reasons, but queries expect their series.
 	for _, reason := range []string{"abort", "error", "repetition"} {
 		success.WithLabelValues(reason)
 	}
-	return &vllm{
+	v := &vllm{
+		transfers:      transfers,
 		ttft:           series.histogram("time_to_first_token_seconds", "From arrival to the first token.", firstToken),
 		itl:            series.histogram("inter_token_latency_seconds", "Gaps between a choice's steps.", perToken),
 		tpot:           series.histogram("request_time_per_output_token_seconds", "A choice's mean time for a token after its first.", perToken),
@@ -53,6 +57,9 @@ func newVLLM(registry prometheus.Registerer, model config.Model, state func() St
 		stopped:        success.WithLabelValues("stop"),
 		hitLimit:       success.WithLabelValues("length"),
 	}
+	series.alias("time_per_output_token_seconds", "The older name of inter_token_latency_seconds.", v.itl)
+	v.family = series
+	return v
 }
 
 func vllmReadings(s State) []reading {
@@ -61,7 +68,7 @@ func vllmReadings(s State) []reading {
 		{"num_requests_waiting", "Sequences in the queue.", float64(s.Waiting), nil},
 		{"num_requests_waiting_by_reason", "Sequences in the queue, by what they wait for.", float64(s.Waiting), prometheus.Labels{"reason": "capacity"}},
 		{"num_requests_waiting_by_reason", "Sequences in the queue, by what they wait for.", 0, prometheus.Labels{"reason": "deferred"}},
-		{"kv_cache_usage_perc", "Share of the KV pool in use, from 0 to 1.", ratio(s.KVBlocksUsed, s.KVBlocks), nil},
+		{"kv_cache_usage_perc", "Share of the KV pool in use, from 0 to 1.", s.KVUsage(), nil},
 		{"prompt_tokens_total", "Prompt tokens prefilled.", float64(s.PromptTokens), nil},
 		{"prompt_tokens_cached_total", "Prompt tokens that came from a cache.", float64(s.PrefixHits), nil},
 		{"generation_tokens_total", "Tokens made.", float64(s.OutputTokens), nil},
@@ -74,6 +81,27 @@ func vllmReadings(s State) []reading {
 		{"spec_decode_num_draft_tokens_total", "Tokens drafted.", float64(s.DraftTokens), nil},
 		{"spec_decode_num_accepted_tokens_total", "Drafted tokens that were accepted.", float64(s.AcceptedTokens), nil},
 	}
+}
+
+// olderNames are those that production-stack and AIBrix still read.
+func olderNames(s State) []reading {
+	return []reading{
+		{"gpu_cache_usage_perc", "The older name of kv_cache_usage_perc.", s.KVUsage(), nil},
+		{"gpu_prefix_cache_queries_total", "The older name of prefix_cache_queries_total.", float64(s.PrefixQueries), nil},
+		{"gpu_prefix_cache_hits_total", "The older name of prefix_cache_hits_total.", float64(s.PrefixHits), nil},
+	}
+}
+
+func sleepState(s State) []reading {
+	state := func(name string, holds bool) reading {
+		r := reading{"engine_sleep_state", "1 for the state that holds: awake, or asleep at level 1 or 2.", 0, prometheus.Labels{"sleep_state": name}}
+		if holds {
+			r.value = 1
+		}
+		return r
+	}
+	level := settings.ValueOr(s.SleepLevel, 0)
+	return []reading{state("awake", s.SleepLevel == nil), state("weights_offloaded", level == 1), state("discard_all", level == 2)}
 }
 
 func acceptance(s State) (list []reading) {
@@ -94,7 +122,7 @@ func info(s State) []reading {
 	}
 	cache := reading{"cache_config_info", "Settings of the KV cache.", 1, prometheus.Labels{
 		"block_size":            strconv.Itoa(s.Config.BlockSize),
-		"num_gpu_blocks":        strconv.Itoa(s.KVBlocks),
+		"num_gpu_blocks":        strconv.Itoa(s.PoolBlocks()),
 		"enable_prefix_caching": prefixCaching,
 	}}
 	if len(s.Config.LoRAs) == 0 {

@@ -6,7 +6,7 @@ import "sync"
 // Queue hands events to a consumer in order, on a goroutine that runs only while there are some.
 // It is safe for concurrent use, and needs no closing.
 type Queue[T any] struct {
-	consume func(T)
+	consume func([]T)
 	limit   int
 
 	mu      sync.Mutex
@@ -20,6 +20,15 @@ type Queue[T any] struct {
 
 // New returns a queue in which at most limit events wait, besides the batch that is being consumed.
 func New[T any](limit int, consume func(T)) *Queue[T] {
+	return NewBatched(limit, func(batch []T) {
+		for _, event := range batch {
+			consume(event)
+		}
+	})
+}
+
+// NewBatched is New for a consumer that takes all the events that have gathered. It must not keep the slice.
+func NewBatched[T any](limit int, consume func([]T)) *Queue[T] {
 	q := &Queue[T]{consume: consume, limit: limit}
 	q.progress.L = &q.mu
 	return q
@@ -65,9 +74,7 @@ func (q *Queue[T]) run() {
 		if len(batch) == 0 {
 			return
 		}
-		for _, event := range batch {
-			q.consume(event)
-		}
+		q.consume(batch)
 		clear(batch)
 	}
 }

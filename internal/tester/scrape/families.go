@@ -102,8 +102,10 @@ func readTriton(all metrics, page, model string) record.ServerReading {
 	tensorRT := collect(page, "nv_trt_llm_").ofModel(model)
 	// Triton gives its backend's series a version, which vLLM's own server and the mock do not.
 	vllm := collect(page, "vllm:").filter(func(labels string) bool { return label(labels, "version") != "" })
+	// The mock has TensorRT-LLM's gauges for routers, but its queue is Triton's own, with a time for each request.
+	isMock := len(collect(page, "inferpace_requests_")) > 0
 	switch {
-	case len(tensorRT) > 0:
+	case len(tensorRT) > 0 && !isMock:
 		requests := func(state string) *float64 { return tensorRT.where("request_type", state).sum("request_metrics") }
 		r.Running = cmp.Or(requests("scheduled"), requests("active"))
 		r.Waiting = requests("waiting")

@@ -58,7 +58,8 @@ func (a *api) showModel(c echo.Context) error {
 
 func (a *api) card(name string, model config.Model) modelCard {
 	root := cmp.Or(strings.TrimSuffix(a.svc.Config().Tokenizer, "/tokenizer.json"), model.Name)
+	owner := cmp.Or(a.svc.Config().PresentAs, "inferpace")
 	return modelCard{
-		ID: name, Object: "model", Created: a.started.Unix(), OwnedBy: "inferpace", Root: root, MaxModelLen: model.MaxModelLen,
+		ID: name, Object: "model", Created: a.started.Unix(), OwnedBy: owner, Root: root, MaxModelLen: model.MaxModelLen,
 	}
 }

@@ -31,6 +31,7 @@ func Mount(e *echo.Echo, svc *generate.Service) {
 	e.POST("/v1/completions", a.complete, a.wordErrors)
 	e.POST("/v1/responses", a.respond, a.wordErrors)
 	e.POST("/v1/embeddings", a.embed, a.wordErrors)
+	a.mountRender(e)
 	e.GET("/v1/models", a.listModels, a.wordErrors)
 	e.GET("/v1/models/*", a.showModel, a.wordErrors)
 

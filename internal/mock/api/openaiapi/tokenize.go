@@ -34,6 +34,16 @@ func (a *api) readTokenizerRequest(c echo.Context) (request tokenizerRequest, mo
 	return request, model, err
 }
 
+// tokenBytes is the memory that a token takes on its way out as JSON.
+const tokenBytes = 16
+
+func checkTokenizable(text string, model config.Model) error {
+	if most := max(1<<20, mostBytesPerToken*model.MaxModelLen); len(text) > most {
+		return invalid("prompt", "The text has %d bytes, and the limit is %d, which grows with --max-model-len.", len(text), most)
+	}
+	return nil
+}
+
 func (a *api) tokenize(c echo.Context) error {
 	request, model, err := a.readTokenizerRequest(c)
 	if err != nil {
@@ -50,11 +60,10 @@ func (a *api) tokenize(c echo.Context) error {
 		}
 		text, mediaTokens = prompt.Text, len(prompt.Media)*model.ImageTokens
 	}
-	if most := max(1<<20, mostBytesPerToken*model.MaxModelLen); len(text) > most {
-		return invalid("prompt", "The text has %d bytes, and the limit is %d, which grows with --max-model-len.", len(text), most)
+	if err := checkTokenizable(text, model); err != nil {
+		return err
 	}
 	ids := a.svc.Tokenizer().Encode(text)
-	const tokenBytes = 16 // as JSON
 	if err := generate.Reserve(c.Request(), len(text)+tokenBytes*len(ids)); err != nil {
 		return err
 	}

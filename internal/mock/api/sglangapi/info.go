@@ -47,7 +47,9 @@ func (a *api) serverInfo(c echo.Context) error {
 		"chunked_prefill_size": unlessZero(model.MaxNumBatchedTokens), "disable_radix_cache": !model.PrefixCache,
 		"speculative_num_draft_tokens": unlessZero(model.SpeculativeTokens),
 		"incremental_streaming_output": a.svc.Config().SGLang.IncrementalStreamingOutput,
-		"enable_metrics":               true, "disaggregation_mode": cmp.Or(a.svc.Config().Role, "null"), "tp_size": 1, "dp_size": 1,
+		"enable_metrics":               true, "disaggregation_mode": cmp.Or(a.svc.Config().Role, "null"), "tp_size": 1, "dp_size": a.svc.Config().Ranks(),
+		// vllm-router reads this before it subscribes to KV events.
+		"kv_block_size": model.BlockSize,
 	})
 	return c.JSON(http.StatusOK, info)
 }
