@@ -81,6 +81,9 @@ func (a *app) serve(ctx context.Context, cfg config.Config) error {
 func addresses(fleet *mockserver.Fleet) string {
 	var lines strings.Builder
 	for _, replica := range fleet.Replicas() {
+		if role := replica.Config().Role; role != "" {
+			fmt.Fprintln(&lines, "role", role)
+		}
 		if replica.GRPCAddr() != "" {
 			fmt.Fprintln(&lines, "grpc on", replica.GRPCAddr())
 		}

@@ -42,6 +42,8 @@ type Run struct {
 type Fleet struct {
 	Replicas int    `json:"replicas"`
 	Routing  string `json:"routing"`
+	// PrefillReplicas is how many of them, from the first, only prefilled, while the rest only decoded.
+	PrefillReplicas int `json:"prefill_replicas,omitempty"`
 }
 
 // ReplicaAddress is where one server of a fleet listens.
@@ -49,6 +51,8 @@ type ReplicaAddress struct {
 	URL string `json:"url"`
 	// AdminURL is known for a mock that the tester started.
 	AdminURL string `json:"admin_url,omitempty"`
+	// Role is "prefill" or "decode" for such a mock, if it has one.
+	Role string `json:"role,omitempty"`
 }
 
 // Backend is a server that the tester started.

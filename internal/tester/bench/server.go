@@ -157,6 +157,10 @@ func (s *Server) startGateway(ctx context.Context, command launch.GatewayCommand
 			opts.Secrets.Add(secret)
 		}
 	}
+	command, err = command.WithRoles(s.Replicas)
+	if err != nil {
+		return err
+	}
 	gateway, args := command.Over(s.replicaURLs())
 	opts.Args = args
 	s.gateway, err = s.start(ctx, gateway, opts, filepath.Join(dir, gatewayLogFile))

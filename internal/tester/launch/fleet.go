@@ -59,7 +59,8 @@ type roll struct {
 
 	mu       sync.Mutex
 	replicas []record.ReplicaAddress
-	adminURL string
+	// These two are of the replica whose last line has yet to come.
+	adminURL, role string
 }
 
 func newRoll(size int) *roll { return &roll{size: size, full: make(chan struct{})} }
@@ -71,12 +72,15 @@ func (r *roll) read(line string) {
 	if url, found := strings.CutPrefix(line, "admin on "); found {
 		r.adminURL = url
 	}
+	if role, found := strings.CutPrefix(line, "role "); found {
+		r.role = role
+	}
 	url, found := strings.CutPrefix(line, "listening on ")
 	if !found || checkURL(url) != nil || len(r.replicas) == r.size {
 		return
 	}
-	r.replicas = append(r.replicas, record.ReplicaAddress{URL: url, AdminURL: r.adminURL})
-	r.adminURL = ""
+	r.replicas = append(r.replicas, record.ReplicaAddress{URL: url, AdminURL: r.adminURL, Role: r.role})
+	r.adminURL, r.role = "", ""
 	if len(r.replicas) == r.size {
 		close(r.full)
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -36,10 +37,11 @@ func SplitGateway(command string) (GatewayCommand, error) {
 
 // Check finds what would make the command fail, before the servers behind it are started.
 func (g GatewayCommand) Check() error {
+	known := []string{portPlaceholder, workersPlaceholder, prefillPlaceholder, bootstrapPlaceholder, decodePlaceholder}
 	for _, word := range g {
 		for _, match := range placeholder.FindAllStringSubmatch(word, -1) {
-			if name := match[1]; name != portPlaceholder && name != workersPlaceholder {
-				return settings.Invalid("gateway", "has %s, which nothing fills in: there are {port}, {workers}, and the name that --vary gives", name)
+			if name := match[1]; !slices.Contains(known, name) {
+				return settings.Invalid("gateway", "has %s, which nothing fills in: there are %s, and the name that --vary gives", name, strings.Join(known, ", "))
 			}
 		}
 	}
@@ -51,7 +53,8 @@ func (g GatewayCommand) Check() error {
 
 // NamesWorkers says that the command is told its workers' URLs.
 func (g GatewayCommand) NamesWorkers() bool {
-	return strings.Contains(strings.Join(g, " "), workersPlaceholder)
+	command := strings.Join(g, " ")
+	return strings.Contains(command, workersPlaceholder) || roleIn(command) != ""
 }
 
 // Over returns the gateway of some workers as a backend, with its arguments.
