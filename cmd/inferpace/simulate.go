@@ -2,11 +2,13 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/repeat"
 	"github.com/inferpace/inferpace/internal/twin/simulate"
@@ -28,6 +30,7 @@ func (a *app) simulateCommand() *cobra.Command {
 The mock is the one that serve would run with the config file and the flags after --.`,
 		Example: `  inferpace simulate --config twin.yaml --rate 5 --duration 1h --slo 'ttft.p99<1s'
   inferpace simulate --config twin.yaml --trace day.csv --replicas 4 --routing least-loaded
+  inferpace simulate --config twin.yaml --rate 20 --duration 5m --replicas 8 --best-split
   inferpace simulate --concurrency 100 -- --preset llama-3.1-8b --max-num-seqs 64`,
 		Annotations: map[string]string{passesArgs: "true"},
 	}
@@ -35,6 +38,8 @@ The mock is the one that serve would run with the config file and the flags afte
 	s := simulation{Fleet: simulate.DefaultFleet(), Plan: plan.Default(), Repeat: repeat.Default()}
 	binding := settings.Bind(cmd.Flags(), &s, simulate.LiveOnly()...)
 	asJSON := cmd.Flags().Bool("json", false, "print summary.json in place of the table")
+	bestSplit := cmd.Flags().Bool("best-split", false, "run the load on each split of --replicas into prefill and decode, and on none, and name the best")
+	cmd.MarkFlagsMutuallyExclusive("best-split", "prefill-replicas")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if stray, _ := splitAtDash(cmd, args); len(stray) > 0 {
 			return fmt.Errorf("unexpected argument %q: name the mock's settings with --config", stray[0])
@@ -56,6 +61,9 @@ The mock is the one that serve would run with the config file and the flags afte
 			return binding.Explain(err)
 		}
 		server := simulate.Runner{Server: simulate.Server{Config: mock, Fleet: s.Fleet}}
+		if *bestSplit {
+			return binding.Explain(a.compareSplits(cmd.Context(), s, server.Server, *asJSON))
+		}
 		result, err := s.Repeat.Bench(cmd.Context(), s.Plan, server, a.stderr)
 		if result == nil {
 			return binding.Explain(err)
@@ -64,4 +72,21 @@ The mock is the one that serve would run with the config file and the flags afte
 		return cmp.Or(binding.Explain(err), showErr)
 	}
 	return cmd
+}
+
+func (a *app) compareSplits(ctx context.Context, s simulation, server simulate.Server, asJSON bool) error {
+	splits, err := simulate.EachSplit(ctx, s.Plan, server, s.Repeat, a.stderr)
+	if err != nil {
+		return err
+	}
+	page := report.RankSplits(splits.Runs)
+	if err := page.Save(splits.Dir); err != nil {
+		return err
+	}
+	show := page.Terminal
+	if asJSON {
+		show = page.JSON
+	}
+	showErr := show(a.stdout)
+	return cmp.Or(showErr, a.conclude(splits.Dir, page.Best != nil))
 }

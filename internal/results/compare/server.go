@@ -89,6 +89,7 @@ func simulatedSettings(folder *record.Folder) (map[string]string, error) {
 	if fleet := folder.Run.Fleet; fleet != nil {
 		settings["replicas"] = strconv.Itoa(fleet.Replicas)
 		settings["routing"] = fleet.Routing
+		settings["prefill_replicas"] = strconv.Itoa(fleet.PrefillReplicas)
 	}
 	return settings, nil
 }

@@ -14,8 +14,9 @@ import (
 
 // Fleet is how many copies of the server share the load, and how.
 type Fleet struct {
-	Replicas int    `yaml:"replicas" env:"REPLICAS" group:"Replicas" help:"copies of the server that share the load"`
-	Routing  string `yaml:"routing" env:"ROUTING" group:"Replicas" help:"how a request finds its replica: round-robin, least-loaded or prefix"`
+	Replicas        int    `yaml:"replicas" env:"REPLICAS" group:"Replicas" help:"copies of the server that share the load"`
+	Routing         string `yaml:"routing" env:"ROUTING" group:"Replicas" help:"how a request finds its replica: round-robin, least-loaded or prefix"`
+	PrefillReplicas int    `yaml:"prefill_replicas,omitempty" env:"PREFILL_REPLICAS" group:"Replicas" help:"how many of the replicas only prefill, while the rest only decode (default: each does both)"`
 }
 
 // DefaultFleet is one server.
@@ -23,8 +24,12 @@ func DefaultFleet() Fleet { return Fleet{Replicas: 1, Routing: "round-robin"} }
 
 func (f Fleet) validate() error {
 	const mostReplicas = 10_000
+	if f.PrefillReplicas > 0 && f.PrefillReplicas >= f.Replicas {
+		return settings.Invalid("prefill_replicas", "must leave a replica to decode: set --replicas above %d", f.PrefillReplicas)
+	}
 	return cmp.Or(
 		settings.Between("replicas", f.Replicas, 1, mostReplicas),
+		settings.NotNegative("prefill_replicas", f.PrefillReplicas),
 		settings.OneOf("routing", f.Routing, "round-robin", "least-loaded", "prefix"),
 	)
 }
@@ -34,6 +39,7 @@ type replica struct {
 	*engine.Engine
 	number   int
 	name     string
+	router   *router
 	inFlight int
 	// wake is when the engine next has work, and place where that puts it in the heap.
 	wake  time.Duration

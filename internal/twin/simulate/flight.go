@@ -22,20 +22,26 @@ import (
 
 // flight is one request, from its start until the scheduler is told of its end.
 type flight struct {
-	request  *schedule.Request
-	replica  *replica
+	request *schedule.Request
+	start   time.Duration
+	// replica is the one that works on it now.
+	replica *replica
+	// prefill is nil unless prefill and decode run apart.
+	prefill  *prefill
 	sequence engine.Sequence
 	// place is its entry in the world's flights, and nil once it has ended.
 	place *list.Element
 	// reply stands for the reply's tokens, with the template around them.
 	reply    []int
 	produced int
-	exchange record.Exchange
+	// refusalDue is when a refusal reaches the client.
+	refusalDue time.Duration
+	exchange   record.Exchange
 }
 
 // start sends a request to its replica, which may refuse it.
 func (w *world) start(r *schedule.Request) {
-	f := &flight{request: r, replica: w.router.route(r.Prompt.IDs)}
+	f := &flight{request: r, start: w.now, replica: w.router.route(r.Prompt.IDs)}
 	images, _ := r.Prepared.([]uint64)
 	f.sequence = engine.Sequence{
 		Owner:        f,
@@ -61,8 +67,17 @@ func (w *world) start(r *schedule.Request) {
 		return
 	}
 	w.identify(f)
+	if len(w.decoders.replicas) > 0 {
+		w.submit(f, f.splitPrefill())
+	} else {
+		w.submit(f, &f.sequence)
+	}
+}
+
+// submit gives a sequence to the flight's replica.
+func (w *world) submit(f *flight, s *engine.Sequence) {
 	f.replica.Advance(w.now, w.observe)
-	err := f.replica.Submit(w.now, []*engine.Sequence{&f.sequence})
+	err := f.replica.Submit(w.now, []*engine.Sequence{s})
 	switch {
 	case errors.Is(err, engine.ErrQueueFull) && apis.Traits(w.plan.API).NoQueue:
 		w.refuse(f, http.StatusConflict, "all prediction slots are busy")
@@ -98,11 +113,13 @@ func (w *world) observe(e engine.Event) {
 	case e.Kind == engine.Expired:
 		w.fail(f, record.KindStatus, http.StatusServiceUnavailable, "the request timed out in the queue")
 	case e.Kind == engine.Admitted:
-		f.replica.queued += timings.MS(e.At - f.sequence.Arrival)
+		f.replica.queued += timings.MS(e.At - e.Sequence.Arrival)
 		f.replica.admitted++
-		if w.model.PrefixCache {
+		if w.model.PrefixCache && e.Sequence.Transfer == nil {
 			f.exchange.Tokens.Cached = new(e.CachedTokens)
 		}
+	case e.Kind == engine.Fetched, f.isPrefilling():
+		w.moving = append(w.moving, f)
 	default:
 		f.produced += e.Tokens
 		if w.model.SpeculativeTokens > 0 {
@@ -125,7 +142,7 @@ func (w *world) receive(f *flight) {
 			seen.EventsMS = make([]float64, 0, total/upTo)
 			seen.FirstEventTokens = upTo
 		}
-		seen.EventsMS = append(seen.EventsMS, timings.MS(w.now-f.sequence.Arrival))
+		seen.EventsMS = append(seen.EventsMS, timings.MS(w.now-f.start))
 		seen.Tokens.Output = upTo
 		if len(seen.EventsMS) == f.request.CancelAfter {
 			w.end(f, record.Cancelled)
@@ -141,6 +158,7 @@ const refusalTime = time.Millisecond
 
 func (w *world) refuse(f *flight, status int, message string) {
 	f.exchange.Error = &record.Error{Kind: record.KindStatus, Status: status, Message: message}
+	f.refusalDue = w.now + refusalTime
 	w.refused = append(w.refused, f)
 }
 
@@ -152,11 +170,11 @@ func (w *world) fail(f *flight, kind record.ErrorKind, status int, message strin
 // end ends a request now. It can run inside the engine's Advance, so the engine is only told later, by report.
 func (w *world) end(f *flight, outcome record.Outcome) {
 	f.exchange.Outcome = outcome
-	f.exchange.E2EMS = timings.MS(w.now - f.sequence.Arrival)
+	f.exchange.E2EMS = timings.MS(w.now - f.start)
 	w.flights.Remove(f.place)
 	f.place = nil
 	f.replica.inFlight--
-	w.router.inFlight--
+	f.replica.router.inFlight--
 	w.ended = append(w.ended, f)
 }
 
@@ -164,11 +182,12 @@ func (w *world) end(f *flight, outcome record.Outcome) {
 func (w *world) report(f *flight) {
 	f.replica.Cancel(w.now, &f.sequence)
 	w.agenda.update(f.replica)
+	w.freePrefill(f)
 	w.scheduler.End(w.now, f.request, f.request.Follow(f.exchange, prompt.Reply{IDs: f.reply}))
 	if f.request.Warmup {
 		return
 	}
-	entry := w.scheduler.Record(f.request, f.sequence.Arrival, f.exchange)
+	entry := w.scheduler.Record(f.request, f.start, f.exchange)
 	entry.ID = fmt.Sprintf("simulated-%d-%d", entry.Index, entry.Turn)
 	entry.URL = f.replica.name
 	w.err = cmp.Or(w.err, w.writer.Add(entry))

@@ -47,6 +47,9 @@ func runWatched(ctx context.Context, p plan.Plan, server Server, watcher schedul
 	if err := cmp.Or(p.Validate(), server.validate()); err != nil {
 		return nil, err
 	}
+	if server.Config.Role != "" || server.Config.PrefillReplicas > 0 {
+		return nil, settings.Invalid("prefill_replicas", "is simulate's own flag, and alone gives replicas their roles here: take the roles out of the mock's settings")
+	}
 	model, err := modelOf(server.Config, p.Model)
 	if err != nil {
 		return nil, err
@@ -67,7 +70,7 @@ func runWatched(ctx context.Context, p plan.Plan, server Server, watcher schedul
 	defer source.Close()
 
 	run := record.Run{Plan: p, StartedAt: time.Now(), Simulated: true, Clock: "virtual"}
-	run.Fleet = &record.Fleet{Replicas: server.Replicas, Routing: server.Routing}
+	run.Fleet = &record.Fleet{Replicas: server.Replicas, Routing: server.Routing, PrefillReplicas: server.PrefillReplicas}
 	writer, err := recorder.Create(p.Out, run)
 	if err != nil {
 		return nil, err
@@ -91,12 +94,17 @@ func runWatched(ctx context.Context, p plan.Plan, server Server, watcher schedul
 // save keeps the settings that a run was simulated on, since their file can change and flags can override it.
 func (s Server) save(dir string, model config.Model) error {
 	model.Preset = "" // its values are all there
+	var transferTokenTime *time.Duration
+	if s.PrefillReplicas > 0 {
+		transferTokenTime = &s.Config.TransferTokenTime
+	}
 	return render.Save(dir, "server.yaml", func(w io.Writer) error {
 		text, err := yaml.Marshal(struct {
-			Format       int `yaml:"format"`
-			config.Model `yaml:",inline"`
-			Seed         uint64 `yaml:"seed"`
-		}{config.Default().Format, model, s.Config.Seed})
+			Format            int `yaml:"format"`
+			config.Model      `yaml:",inline"`
+			Seed              uint64         `yaml:"seed"`
+			TransferTokenTime *time.Duration `yaml:"transfer_token_time,omitempty"`
+		}{config.Default().Format, model, s.Config.Seed, transferTokenTime})
 		if err != nil {
 			return err
 		}

@@ -26,8 +26,11 @@ type world struct {
 	seed      uint64
 	scheduler *schedule.Machine
 	writer    *recorder.Writer
-	router    router
-	agenda    agenda
+	replicas  []*replica
+	// router has the replicas that a request reaches first. decoders has none, unless prefill and decode run apart.
+	router, decoders router
+	transfer         engine.Transfer
+	agenda           agenda
 
 	now time.Duration
 	// epoch is the start of the measured part, and nextSample is never until then.
@@ -37,7 +40,9 @@ type world struct {
 	// refused holds those whose refusal is on its way, oldest first.
 	refused []*flight
 	// ended holds those that have ended and that the scheduler does not know of yet.
-	ended    []*flight
+	ended []*flight
+	// moving holds those that have just been prefilled or fetched, which another engine does not know of yet.
+	moving   []*flight
 	coverage coverage
 	err      error
 }
@@ -59,7 +64,8 @@ func newWorld(p plan.Plan, model config.Model, server Server, source *workload.S
 			Engine: engine.New(model.Timing), number: i, name: fmt.Sprint("replica-", i), wake: never, place: i,
 		})
 	}
-	w.router.replicas = slices.Clone(w.agenda)
+	w.replicas = slices.Clone(w.agenda)
+	w.assignRoles(server)
 	return w
 }
 
@@ -104,14 +110,14 @@ func (w *world) nextClientEvent() time.Duration {
 		next = min(next, w.timeoutOf(oldest))
 	}
 	if len(w.refused) > 0 {
-		next = min(next, w.refused[0].sequence.Arrival+refusalTime)
+		next = min(next, w.refused[0].refusalDue)
 	}
 	return next
 }
 
 // endOverdue ends the requests that the engines will not: those that were refused, or have timed out.
 func (w *world) endOverdue() {
-	for len(w.refused) > 0 && w.refused[0].sequence.Arrival+refusalTime <= w.now {
+	for len(w.refused) > 0 && w.refused[0].refusalDue <= w.now {
 		f := w.refused[0]
 		w.refused = w.refused[1:]
 		if f.place != nil {
@@ -128,15 +134,15 @@ func (w *world) endOverdue() {
 }
 
 func (w *world) timeoutOf(place *list.Element) time.Duration {
-	start := place.Value.(*flight).sequence.Arrival
+	start := place.Value.(*flight).start
 	return start + min(w.plan.Timeout, never/2) // the sum must not overflow
 }
 
-// serve runs the replicas up to a time, or until a request ends.
+// serve runs the replicas up to a time, or until a request ends or moves.
 func (w *world) serve(until time.Duration) {
 	observe := w.observe
 	for r := w.agenda[0]; r.wake <= until && r.wake != never; r = w.agenda[0] {
-		if len(w.ended) > 0 && r.wake > w.now {
+		if w.hasNews() && r.wake > w.now {
 			return
 		}
 		w.now = max(w.now, r.wake)
@@ -146,14 +152,18 @@ func (w *world) serve(until time.Duration) {
 		r.Advance(w.now, observe)
 		w.agenda.update(r)
 	}
-	if len(w.ended) == 0 {
+	if !w.hasNews() {
 		w.now = max(w.now, until)
 	}
 }
 
+// hasNews reports whether something has happened that dispatch must act on before time goes on.
+func (w *world) hasNews() bool { return len(w.ended)+len(w.moving) > 0 }
+
 // dispatch tells the scheduler what has ended, and starts what is due, until neither leads to more.
 func (w *world) dispatch() {
 	for {
+		w.move()
 		for _, f := range w.ended {
 			w.report(f)
 		}
@@ -177,7 +187,7 @@ func (w *world) sample() {
 	// A long run is sampled more sparsely, so that its samples stay few beside its requests.
 	const shortestGap, share = time.Second, 500
 	w.nextSample = w.now + max(shortestGap, (w.now-w.epoch)/share)
-	for _, r := range w.router.replicas {
+	for _, r := range w.replicas {
 		stats := r.Stats()
 		reading := &record.ServerReading{
 			URL: r.name, Source: "simulated", Running: new(float64(stats.Running)), Waiting: new(float64(stats.Waiting)),
