@@ -57,6 +57,8 @@ func (a *API) kvEventSources(c echo.Context) error {
 		byRank[rank] = object{
 			"enable_kv_cache_events": true, "publisher": "zmq", "endpoint": source.Endpoint, "replay_endpoint": source.ReplayEndpoint,
 			"topic": source.Topic, "buffer_steps": kvevents.KeptBatches, "hwm": kvevents.KeptBatches, "max_queue_size": kvevents.KeptBatches,
+			// vLLM leaves these two out, and without them vllm-router silently does not subscribe.
+			"encoding": "msgpack", "schema_version": 1,
 		}
 	}
 	return c.JSON(http.StatusOK, byRank)

@@ -48,8 +48,8 @@ func (a *api) serverInfo(c echo.Context) error {
 		"speculative_num_draft_tokens": unlessZero(model.SpeculativeTokens),
 		"incremental_streaming_output": a.svc.Config().SGLang.IncrementalStreamingOutput,
 		"enable_metrics":               true, "disaggregation_mode": cmp.Or(a.svc.Config().Role, "null"), "tp_size": 1, "dp_size": a.svc.Config().Ranks(),
-		// vllm-router reads this before it subscribes to KV events.
-		"kv_block_size": model.BlockSize,
+		// vllm-router reads these before it subscribes to KV events.
+		"kv_block_size": model.BlockSize, "model_id": model.Name,
 	})
 	return c.JSON(http.StatusOK, info)
 }
