@@ -39,7 +39,9 @@ type Verdict struct {
 type Check struct {
 	Passed bool
 	// Undecided marks a check that has not passed, and has not certainly failed.
-	Undecided        bool
+	Undecided bool
+	// Skipped marks a check that was not tried. Unless it is Undecided too, that was the user's choice.
+	Skipped          bool
 	Condition, Found string
 }
 
@@ -50,6 +52,8 @@ func (c Check) Tone() Tone {
 		return Good
 	case c.Undecided:
 		return Doubt
+	case c.Skipped:
+		return Quiet
 	default:
 		return Bad
 	}
@@ -57,6 +61,9 @@ func (c Check) Tone() Tone {
 
 // Word is the check's outcome.
 func (c Check) Word() string {
+	if c.Skipped {
+		return "skip"
+	}
 	return map[Tone]string{Good: "pass", Doubt: "unsure", Bad: "fail"}[c.Tone()]
 }
 

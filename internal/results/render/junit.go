@@ -14,6 +14,7 @@ type junitSuite struct {
 	Tests    int         `xml:"tests,attr"`
 	Failures int         `xml:"failures,attr"`
 	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr,omitempty"`
 	Cases    []junitCase `xml:"testcase"`
 	Output   string      `xml:"system-out"`
 }
@@ -22,6 +23,7 @@ type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Class   string        `xml:"classname,attr"`
 	Failure *junitFailure `xml:"failure"`
+	Skipped *struct{}     `xml:"skipped"`
 	Output  string        `xml:"system-out"`
 }
 
@@ -40,7 +42,10 @@ func (d *Document) JUnit(w io.Writer) error {
 	suite := junitSuite{Name: printable.Line("inferpace: "+d.Title, maxText), Tests: len(d.Checks), Output: screen.String()}
 	for _, check := range d.Checks {
 		test := junitCase{Name: check.Condition, Class: "inferpace", Output: check.Found}
-		if !check.Passed {
+		if check.Skipped && !check.Undecided {
+			test.Skipped = &struct{}{}
+			suite.Skipped++
+		} else if !check.Passed {
 			test.Failure = &junitFailure{
 				Message: check.Condition + ": " + check.Found,
 				Type:    "failed",

@@ -38,7 +38,7 @@ func (d *Document) Terminal(w io.Writer) error {
 	s.line("")
 	for _, check := range d.Checks {
 		word := check.Word()
-		if !check.Passed {
+		if !check.Passed && check.Tone() != Quiet {
 			word = strings.ToUpper(word)
 		}
 		s.flow(s.label(word, check.Tone()), labelWidth, strings.Fields(check.Condition+separator+check.Found), " ", "")
