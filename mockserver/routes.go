@@ -14,6 +14,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/api/profileapi"
 	"github.com/inferpace/inferpace/internal/mock/api/routerapi"
 	"github.com/inferpace/inferpace/internal/mock/api/sglangapi"
+	"github.com/inferpace/inferpace/internal/mock/api/takeoverapi"
 	"github.com/inferpace/inferpace/internal/mock/api/tritonapi"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/handover"
@@ -35,6 +36,7 @@ func (s *Server) routes() http.Handler {
 	sglangapi.Mount(e, s.service)
 	cogapi.Mount(e, s.service)
 	profileapi.Mount(e, s.service)
+	takeoverapi.Mount(e, s.service)
 	s.routers = routerapi.Mount(e, s.service)
 
 	e.GET("/metrics", echo.WrapHandler(metrics.Handler(s.service.Registry())))
