@@ -37,6 +37,7 @@ linters:
           deny:
             - pkg: github.com/inferpace/inferpace/internal/twin
             - pkg: github.com/inferpace/inferpace/internal/calibrate
+            - pkg: github.com/inferpace/inferpace/internal/check
         the-mock-does-not-know-the-tester:
           files: ["**/mockserver/**", "**/internal/mock/**", "!$test"]
           deny:
@@ -72,6 +73,7 @@ linters:
             - pkg: github.com/inferpace/inferpace/internal/spec
             - pkg: github.com/inferpace/inferpace/internal/twin
             - pkg: github.com/inferpace/inferpace/internal/calibrate
+            - pkg: github.com/inferpace/inferpace/internal/check
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -90,7 +90,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetUsageFunc(printUsage)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.AddCommand(
-		a.serveCommand(), a.benchCommand(), a.sendCommand(), a.sweepCommand(), a.calibrateCommand(),
+		a.serveCommand(), a.benchCommand(), a.sendCommand(), a.sweepCommand(), a.calibrateCommand(), a.checkCommand(),
 		a.reportCommand(), a.compareCommand(), a.fitCommand(), a.simulateCommand(), a.backendsCommand(), a.healthCommand(),
 	)
 	return root
