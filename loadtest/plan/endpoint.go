@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/inferpace/inferpace/internal/redact"
@@ -36,6 +37,7 @@ type Endpoint struct {
 
 	MetricsURLs []string `yaml:"metrics_url,omitempty" env:"METRICS_URL" help:"URL of Prometheus metrics to scrape during the run, or none; repeatable (default: each server's /metrics)"`
 	EventTimes  bool     `yaml:"event_times,omitempty" env:"EVENT_TIMES" help:"ask the mock when it wrote each event, and for a hash of its text"`
+	Traceparent bool     `yaml:"traceparent,omitempty" env:"TRACEPARENT" help:"begin a trace with each request: send a traceparent header, and record its trace_id"`
 	TimingsURL  string   `yaml:"timings_url,omitempty" env:"TIMINGS_URL" help:"direct URL of the mock, to fetch the timings that a gateway strips"`
 
 	MaxEventBytes    int   `yaml:"max_event_bytes" env:"MAX_EVENT_BYTES" help:"largest event, or whole reply, to read"`
@@ -81,6 +83,9 @@ func (e Endpoint) validate() error {
 	if e.LimitField != "" && !canCarryLimit(e.LimitField) {
 		return settings.Invalid("limit_field", "must name a field for the token limit, such as max_completion_tokens, not %q", e.LimitField)
 	}
+	if e.Traceparent && slices.ContainsFunc(e.Headers, isTraceparent) {
+		return settings.Invalid("traceparent", "makes a header for each request, and --header gives one for all; keep one")
+	}
 	if e.ClientKey != "" && e.ClientCert == "" {
 		return settings.Invalid("client_key", "needs --client-cert")
 	}
@@ -91,6 +96,11 @@ func (e Endpoint) validate() error {
 		settings.Positive("max_event_bytes", e.MaxEventBytes),
 		settings.Positive("max_response_bytes", e.MaxResponseBytes),
 	)
+}
+
+func isTraceparent(header string) bool {
+	name, _, _ := strings.Cut(header, ":")
+	return strings.EqualFold(strings.TrimSpace(name), "traceparent")
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)

@@ -15,6 +15,8 @@ const (
 type Exchange struct {
 	Outcome Outcome `json:"outcome"`
 	Error   *Error  `json:"error,omitempty"`
+	// TraceID is that of the traceparent header, if the plan sends one.
+	TraceID string `json:"trace_id,omitempty"`
 	// Streamed says that a stream was asked for, of a model that is not known to lack one.
 	Streamed bool `json:"streamed"`
 	// ConnectMS is how long the request waited for a connection, TLS included.

@@ -115,6 +115,7 @@ type Call struct {
 	caller  *core.Caller
 	request *Request
 	send    core.SendFunc
+	traceID string
 }
 
 // Prepare encodes a request, so that none of that work falls after its send time.
@@ -123,15 +124,23 @@ func (c *Client) Prepare(r Request) (*Call, error) {
 	if len(r.Prompts) == 0 || tooMany {
 		return nil, errors.New("a request on " + c.api.Name + " takes one prompt")
 	}
+	traceID := ""
+	if c.caller.Endpoint.Traceparent {
+		traceID = beginTrace(&r)
+	}
 	send, err := c.adapter.Prepare(&r)
 	if err != nil {
 		return nil, err
 	}
-	return &Call{caller: c.caller, request: &r, send: send}, nil
+	return &Call{caller: c.caller, request: &r, send: send, traceID: traceID}, nil
 }
 
 // String shows what would be sent, without secrets: the method and URL, and the body on the next line.
 func (c *Call) String() string { return c.caller.Show(c.request) }
 
 // Do sends the request, once, and reads its response to the end. If ctx ends first, the outcome is Cancelled.
-func (c *Call) Do(ctx context.Context) Result { return c.caller.Do(ctx, c.request, c.send) }
+func (c *Call) Do(ctx context.Context) Result {
+	result := c.caller.Do(ctx, c.request, c.send)
+	result.TraceID = c.traceID
+	return result
+}

@@ -22,11 +22,24 @@ func (o *outcome) printText(out, notes io.Writer) error {
 		o.printTable(&page)
 		defer fmt.Fprint(notes, o.Requests[i].caveats())
 	}
+	o.printTraceIDs(&page)
 	if o.Trace != nil {
 		fmt.Fprintf(&page, "\n%s\n", o.Trace)
 	}
 	_, err := page.WriteTo(out)
 	return err
+}
+
+func (o *outcome) printTraceIDs(page *bytes.Buffer) {
+	var ids []string
+	for _, r := range o.Requests {
+		if r.TraceID != "" {
+			ids = append(ids, r.TraceID)
+		}
+	}
+	if len(ids) > 0 {
+		fmt.Fprintf(page, "\ntrace_id %s\n", strings.Join(ids, " "))
+	}
 }
 
 func (o *outcome) printLogprobs(page *bytes.Buffer) {
