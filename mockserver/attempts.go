@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"github.com/labstack/echo/v4"
+
+	"github.com/inferpace/inferpace/internal/mock/journal"
 )
 
 // attempts serves a tester that grades a router by what its replicas saw.
@@ -20,10 +22,10 @@ func (s *Server) attempts(c echo.Context) error {
 	return c.JSON(http.StatusOK, s.service.Attempts(after, c.QueryParam("open") == "1"))
 }
 
-// countIfUnknown counts a call that failed because the mock has no such route.
+// countIfUnknown has the journal's door count a call that failed because the mock has no such route.
 func (s *Server) countIfUnknown(err error, r *http.Request) {
 	//nolint:errorlint // Only the router returns these very values. A handler's own 404 is about something else.
 	if err == echo.ErrNotFound || err == echo.ErrMethodNotAllowed {
-		s.service.Ledger().AddUnknownRoute(r.Method, r.URL.Path)
+		journal.VisitOf(r.Context()).MarkUnknown()
 	}
 }

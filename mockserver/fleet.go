@@ -8,6 +8,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/logqueue"
+	"github.com/inferpace/inferpace/internal/mock/traces"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
 
@@ -16,6 +17,7 @@ import (
 type Fleet struct {
 	replicas []*Server
 	logs     *logqueue.Queue // nil with a logger of the caller's
+	traces   *traces.Sender  // nil without an endpoint
 }
 
 // NewFleet returns the cfg.Replicas replicas of a mock, or one, which listen nowhere yet. Close it when done.
@@ -30,12 +32,18 @@ func NewFleet(cfg config.Config, options ...Option) (*Fleet, error) {
 	}
 	log, logs := openLog(cfg.Logging, options)
 	f := &Fleet{logs: logs}
+	f.traces, err = traces.New(cfg.OTLPEndpoint, log)
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
 	for _, own := range each {
 		replica, err := newReplica(own, shared, log)
 		if err != nil {
 			f.Close()
 			return nil, err
 		}
+		f.traces.Follow(replica.service)
 		f.replicas = append(f.replicas, replica)
 	}
 	return f, nil
@@ -72,6 +80,7 @@ func (f *Fleet) Shutdown(ctx context.Context) error {
 		draining.Go(func() { failures[i] = replica.Shutdown(ctx) })
 	}
 	draining.Wait()
+	f.traces.Close()
 	f.logs.Close()
 	return errors.Join(failures...)
 }
@@ -81,5 +90,6 @@ func (f *Fleet) Close() {
 	for _, replica := range f.replicas {
 		replica.Close()
 	}
+	f.traces.Close()
 	f.logs.Close()
 }

@@ -55,7 +55,7 @@ func (s *Server) Listen() error {
 	plain := secure == nil
 	s.ports.url = s.serveHTTP(limitConnections(httpSocket, cfg.MaxConnections, plain), s, secure)
 	if grpcSocket != nil {
-		s.serveHTTP(limitConnections(grpcSocket, cfg.MaxConnections, false), s.triton.GRPC(), secure)
+		s.serveHTTP(limitConnections(grpcSocket, cfg.MaxConnections, false), s.door(false).Before(s.triton.GRPC()), secure)
 		s.ports.grpcAddr = reachable(grpcSocket)
 	}
 	if adminSocket != nil {

@@ -22,6 +22,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/api/tritonapi"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/logqueue"
+	"github.com/inferpace/inferpace/internal/mock/traces"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -34,6 +35,7 @@ type Server struct {
 	triton  *tritonapi.API
 	log     *slog.Logger
 	logs    *logqueue.Queue // nil in a fleet, or with a logger of the caller's
+	traces  *traces.Sender  // nil in a fleet, or without an endpoint
 	ports   ports
 }
 
@@ -54,6 +56,7 @@ func New(cfg config.Config, options ...Option) (*Server, error) {
 	}
 	s := fleet.replicas[0]
 	s.logs = fleet.logs
+	s.traces = fleet.traces
 	return s, nil
 }
 
@@ -66,7 +69,7 @@ func newReplica(cfg config.Config, shared generate.Shared, log *slog.Logger) (*S
 		return nil, err
 	}
 	s := &Server{service: service, log: log}
-	s.handler = service.Wrap(s.routes())
+	s.handler = s.door(cfg.JournalBodies).Before(service.Wrap(s.routes()))
 	return s, nil
 }
 
@@ -130,5 +133,6 @@ func (s *Server) Shutdown(ctx context.Context) error {
 func (s *Server) Close() {
 	s.ports.close()
 	s.service.Close()
+	s.traces.Close()
 	s.logs.Close()
 }

@@ -38,6 +38,7 @@ Each flag is also a variable (INFERPACE_TPS for --tps) and a key of the config f
 		if binding.Given("replicas") && cfg.Replicas == 0 {
 			return binding.Explain(settings.Positive("replicas", 0))
 		}
+		a.addOTelEndpoint(&cfg)
 		return binding.Explain(a.serve(cmd.Context(), cfg))
 	}
 	return cmd

@@ -34,6 +34,7 @@ type Config struct {
 	Disaggregation `yaml:",inline" group:"Prefill and decode apart"`
 	Routing        `yaml:",inline" group:"Routers"`
 	Logging        `yaml:",inline" group:"Logs and profiles"`
+	Watching       `yaml:",inline" group:"Journal and traces"`
 	Limits         `yaml:",inline" group:"Limits"`
 	Triton         Triton `yaml:"triton" envPrefix:"TRITON_" group:"Triton"`
 	SGLang         SGLang `yaml:"sglang" envPrefix:"SGLANG_" group:"SGLang"`
@@ -90,6 +91,7 @@ func (c Config) Validate() error {
 		c.Disaggregation.validate(c.Replicas),
 		c.validateRouting(),
 		validOrigins(c.CORSOrigins),
+		c.Watching.validate(),
 		c.Limits.validate(),
 		settings.Within("triton", c.Triton.validate()),
 		settings.Within("cog", c.Cog.validate()),

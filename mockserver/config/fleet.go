@@ -118,6 +118,7 @@ func (c *Config) ports() map[string]*int {
 // processWide lists the settings of what all replicas share.
 var processWide = []string{
 	"replicas", "prefill_replicas", "per_replica", "tokenizer", "max_held_bytes", "max_pending_bytes", "log_format", "log_level", "drain_timeout",
+	"otlp_endpoint",
 }
 
 func (r ReplicaSettings) applyTo(replicas []Config) error {

@@ -80,6 +80,19 @@ func (a *attempt) SoFar() attempts.Attempt {
 func (j *Job) describeWork(entry *attempts.Attempt) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.describeProgress(entry)
+	if entry.CachedTokens == nil {
+		return
+	}
+	entry.BlockSize = j.Timing.BlockSize
+	onePrompt := j.Choices[len(j.Choices)-1].Prompt == 0
+	if onePrompt {
+		entry.Blocks = attempts.PackBlocks(j.runs[0].sequence.Blocks, random.Hash(j.lane.name))
+	}
+}
+
+// describeProgress adds the job's times and counts. The job's lock must be held.
+func (j *Job) describeProgress(entry *attempts.Attempt) {
 	c := &j.clocks
 	if !c.isAdmitted {
 		entry.QueueMS = new(entry.E2EMS)
@@ -107,13 +120,7 @@ func (j *Job) describeWork(entry *attempts.Attempt) {
 	if c.tokens == length && c.events > 0 {
 		entry.E2EMS = timings.MS(c.server.e2e)
 	}
-	if !j.Timing.PrefixCache {
-		return
-	}
-	entry.CachedTokens = &cached
-	entry.BlockSize = j.Timing.BlockSize
-	onePrompt := j.Choices[len(j.Choices)-1].Prompt == 0
-	if onePrompt {
-		entry.Blocks = attempts.PackBlocks(j.runs[0].sequence.Blocks, random.Hash(j.lane.name))
+	if j.Timing.PrefixCache {
+		entry.CachedTokens = &cached
 	}
 }

@@ -31,6 +31,7 @@ type Call struct {
 	context   context.Context
 	wire      *wire // nil unless the call came over HTTP
 	overrides overrides
+	notes     notes
 	account   *budget.Account
 	job       *Job     // nil until its replies are written
 	attempt   *attempt // nil unless a tester reads the ledger
@@ -43,6 +44,7 @@ func (s *Service) newCall(header http.Header, api string) *Call {
 // accept reads a call and its overrides. A call that it refuses keeps the client's id too, for the journal.
 func (c *Call) accept(from Source) error {
 	err := from.read(c)
+	err = cmp.Or(err, c.noteBody())
 	if err == nil {
 		err = c.readOverrides()
 	}
@@ -78,6 +80,7 @@ func (c *Call) book(entry journal.Request, outcome metrics.Outcome) {
 	s := c.service
 	entry.ID, entry.API, entry.Model, entry.Arrived = c.ID, c.api, c.model, c.Arrived
 	entry.Header, entry.Outcome = c.header, string(outcome)
+	c.describe(&entry)
 	s.metrics.Ended(outcome)
 	s.history.Add(entry)
 	c.attempt.ended(outcome)

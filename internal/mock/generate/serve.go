@@ -29,6 +29,7 @@ var ErrPanicked error = Errorf(Internal, "The request's handler panicked.")
 func (s *Service) Serve(from Source, x Exchange) error {
 	c := s.newCall(from.header(), x.API)
 	c.attempt = c.newAttempt()
+	c.noteSource(from)
 	err := ErrPanicked // stands unless serve returns
 	defer func() { c.end(err) }()
 	err = c.serve(from, x)
@@ -44,6 +45,7 @@ func (c *Call) serve(from Source, x Exchange) error {
 		return err
 	}
 	c.attempt.translated(request)
+	c.noteRequest(request)
 	if err := c.start(request); err != nil {
 		return err
 	}

@@ -1,14 +1,18 @@
 package generate
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/inferpace/inferpace/internal/mock/journal"
 )
 
 // Source is a request as its transport delivers it: HTTP(r), or a Message.
 type Source interface {
 	header() http.Header
+	visit() *journal.Visit
 	// read fills in the call's body and arrival time, and checks that the service takes the call.
 	read(*Call) error
 }
@@ -20,6 +24,8 @@ type httpSource struct{ request *http.Request }
 
 func (h httpSource) header() http.Header { return h.request.Header }
 
+func (h httpSource) visit() *journal.Visit { return journal.VisitOf(h.request.Context()) }
+
 func (h httpSource) read(c *Call) error {
 	c.context = h.request.Context()
 	if err := c.service.admissible(c.header); err != nil {
@@ -30,6 +36,8 @@ func (h httpSource) read(c *Call) error {
 
 // Message is the source for one message of a transport that carries many, such as gRPC.
 type Message struct {
+	// Visit is the call that carries the message, if the journal is to name it.
+	Visit  *journal.Visit
 	Header http.Header
 	Body   io.Reader
 	Size   int64
@@ -39,6 +47,8 @@ type Message struct {
 }
 
 func (m Message) header() http.Header { return m.Header }
+
+func (m Message) visit() *journal.Visit { return cmp.Or(m.Visit, &journal.Visit{}) }
 
 func (m Message) read(c *Call) error {
 	if err := c.receive(m.Body, m.Size); err != nil {

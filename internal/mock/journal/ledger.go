@@ -17,11 +17,13 @@ const (
 	// ledgerBytes holds several seconds of a busy replica's attempts, and pageBytes bounds one reading.
 	ledgerBytes = 8 << 20
 	pageBytes   = 1 << 20
-	// Past mostRoutes, unknown routes are counted together as otherRoutes.
+	// Past mostRoutes, unknown routes are counted together as OtherRoutes.
 	mostRoutes   = 64
 	longestRoute = 128
-	otherRoutes  = "others"
 )
+
+// OtherRoutes stands for the unknown routes that there was no room to name.
+const OtherRoutes = "others"
 
 // Ledger lists what reached a replica, for testers that each read on from where they stopped.
 type Ledger struct {
@@ -86,15 +88,17 @@ func (l *Ledger) End(p Progress, a attempts.Attempt) {
 func sizeOf(a attempts.Attempt) int { return 256 + len(a.ID) + cap(a.Blocks) }
 
 // AddUnknownRoute counts a call of a route that the mock does not serve.
-func (l *Ledger) AddUnknownRoute(method, path string) {
-	route := method + " " + path
+// It returns the name under which it was counted, and the calls under that name so far.
+func (l *Ledger) AddUnknownRoute(method, path string) (route string, calls int) {
+	route = method + " " + path
 	route = strings.Clone(strings.ToValidUTF8(route[:min(len(route), longestRoute)], ""))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.unknown[route] == 0 && len(l.unknown) >= mostRoutes {
-		route = otherRoutes
+		route = OtherRoutes
 	}
 	l.unknown[route]++
+	return route, l.unknown[route]
 }
 
 // Read returns the attempts that ended after an earlier page's Next. A negative number only asks where to begin.

@@ -58,7 +58,7 @@ func TestUnknownRoutesAreBounded(t *testing.T) {
 	}
 	l.AddUnknownRoute("GET", "/0")
 	routes := l.Read(-1, false).UnknownRoutes
-	if len(routes) != mostRoutes+1 || routes["GET /0"] != 2 || routes[otherRoutes] != 10 {
+	if len(routes) != mostRoutes+1 || routes["GET /0"] != 2 || routes[OtherRoutes] != 10 {
 		t.Errorf("%v", routes)
 	}
 }

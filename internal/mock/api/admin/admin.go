@@ -22,7 +22,7 @@ const largestPatch = 1 << 20
 
 type api struct{ svc *generate.Service }
 
-// Handler serves GET and PATCH /config, and GET /requests.
+// Handler serves GET and PATCH /config, and GET and DELETE /requests.
 func Handler(svc *generate.Service) http.Handler {
 	a, e := api{svc}, echo.New()
 	e.HTTPErrorHandler = func(err error, c echo.Context) {
@@ -36,6 +36,7 @@ func Handler(svc *generate.Service) http.Handler {
 	e.GET("/config", a.show)
 	e.PATCH("/config", a.patch)
 	e.GET("/requests", a.requests)
+	e.DELETE("/requests", a.clearRequests)
 	return e
 }
 
@@ -90,12 +91,4 @@ func (a api) patch(c echo.Context) error {
 		return err
 	}
 	return a.show(c)
-}
-
-func (a api) requests(c echo.Context) error {
-	limit, err := strconv.Atoi(cmp.Or(c.QueryParam("limit"), "100"))
-	if err != nil || limit < 1 {
-		return echo.NewHTTPError(http.StatusBadRequest, "limit must be a whole number above 0")
-	}
-	return c.JSON(http.StatusOK, map[string]any{"requests": a.svc.History().Recent(limit)})
 }

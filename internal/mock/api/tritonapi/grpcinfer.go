@@ -8,6 +8,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/grpcserver"
+	"github.com/inferpace/inferpace/internal/mock/journal"
 	"github.com/inferpace/inferpace/internal/spec/bound"
 	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/kserve"
@@ -18,6 +19,7 @@ import (
 // grpcRequest is one message that asks for an inference, on either method.
 type grpcRequest struct {
 	message *grpcserver.Message
+	visit   *journal.Visit
 	// header is the request's own copy of the call's metadata.
 	header http.Header
 	// refusal, if set, is the answer. The message is decoded all the same, since the answer needs its id.
@@ -32,7 +34,10 @@ func nextRequest(call *grpcserver.Call) (*grpcRequest, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &grpcRequest{message: message, header: call.Header().Clone(), received: make(chan struct{}), decoded: &kserve.InferRequest{}}, nil
+	return &grpcRequest{
+		message: message, visit: journal.VisitOf(call.Context()), header: call.Header().Clone(),
+		received: make(chan struct{}), decoded: &kserve.InferRequest{},
+	}, nil
 }
 
 func (r *grpcRequest) wasReceived() bool {
@@ -70,7 +75,7 @@ func (a *API) runGRPC(r *grpcRequest, respond func(*inference) error) (err error
 		}
 	}()
 	defer r.message.Close()
-	source := generate.Message{Header: r.header, Body: r.message, Size: r.message.Size, Decode: func(call *generate.Call) error {
+	source := generate.Message{Visit: r.visit, Header: r.header, Body: r.message, Size: r.message.Size, Decode: func(call *generate.Call) error {
 		r.message.Close()
 		close(r.received)
 		return r.decode(call, a.svc.Config().Limits)
