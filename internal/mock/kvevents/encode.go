@@ -2,8 +2,9 @@ package kvevents
 
 import (
 	"encoding/binary"
-	"math"
 	"time"
+
+	"github.com/tinylib/msgp/msgp"
 
 	"github.com/inferpace/inferpace/internal/mock/chattemplate"
 	"github.com/inferpace/inferpace/internal/mock/engine"
@@ -15,8 +16,8 @@ const medium = "GPU"
 func (o Options) encode(now time.Time, changes []engine.BlockEvent) []byte {
 	events := group(changes)
 	e := &encoder{Options: o}
-	e.list(3)
-	e.out = binary.BigEndian.AppendUint64(append(e.out, 0xcb), math.Float64bits(float64(now.UnixMicro())/1e6))
+	e.out = msgp.AppendArrayHeader(e.out, 3)
+	e.out = msgp.AppendFloat64(e.out, float64(now.UnixMicro())/1e6)
 	e.list(len(events))
 	for _, blocks := range events {
 		switch blocks[0].Change {
@@ -28,8 +29,7 @@ func (o Options) encode(now time.Time, changes []engine.BlockEvent) []byte {
 			e.begin("AllBlocksCleared", 0)
 		}
 	}
-	e.number(o.Rank)
-	return e.out
+	return msgp.AppendInt(e.out, o.Rank)
 }
 
 // group joins the changes that one event can tell: a chain of stored blocks, or evictions in a row.
@@ -102,7 +102,7 @@ func (e *encoder) begin(tag string, fields int) {
 	if e.Arrays {
 		e.list(1 + fields)
 	} else {
-		e.out = append(e.out, 0x80|byte(1+fields))
+		e.out = msgp.AppendMapHeader(e.out, uint32(1+fields))
 	}
 	e.key("type")
 	e.text(tag)
@@ -129,14 +129,7 @@ func (e *encoder) hash(hash uint64) {
 	e.out = binary.BigEndian.AppendUint64(append(e.out, uint64Marker), hash)
 }
 
-func (e *encoder) wide(marker byte, n int) {
-	e.out = binary.BigEndian.AppendUint32(append(e.out, marker), uint32(n))
-}
-func (e *encoder) list(length int) { e.wide(0xdd, length) }
-func (e *encoder) number(n int)    { e.wide(0xce, n) }
-func (e *encoder) null()           { e.out = append(e.out, 0xc0) }
-
-func (e *encoder) text(text string) {
-	e.wide(0xdb, len(text))
-	e.out = append(e.out, text...)
-}
+func (e *encoder) list(length int)  { e.out = msgp.AppendArrayHeader(e.out, uint32(length)) }
+func (e *encoder) number(n int)     { e.out = msgp.AppendUint(e.out, uint(n)) }
+func (e *encoder) text(text string) { e.out = msgp.AppendString(e.out, text) }
+func (e *encoder) null()            { e.out = msgp.AppendNil(e.out) }
