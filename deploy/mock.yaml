@@ -10,6 +10,11 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: inferpace-mock}
+      # For a Prometheus that finds pods by annotation. With the Prometheus Operator, apply monitoring.yaml.
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8000"
+        prometheus.io/path: /metrics
     spec:
       enableServiceLinks: false
       automountServiceAccountToken: false
@@ -22,9 +27,13 @@ spec:
         - name: mock
           image: inferpace
           imagePullPolicy: IfNotPresent
-          args: [serve, --tps=50, --ttft=200ms, --log-format=json]
-          # Go's collector does not see the memory limit below.
+          # Without --max-num-seqs nothing would queue, and an autoscaler would see no load.
+          args: [serve, --tps=50, --ttft=200ms, --max-num-seqs=256, --log-format=json]
           env:
+            - name: INFERPACE_REPLICA_NAME
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
+            # Go's collector does not see the memory limit below.
             - {name: GOMEMLIMIT, value: 768MiB}
           ports:
             - {name: http, containerPort: 8000}
@@ -53,6 +62,17 @@ kind: Service
 metadata:
   name: inferpace-mock
 spec:
+  selector: {app.kubernetes.io/name: inferpace-mock}
+  ports:
+    - {name: http, port: 8000, targetPort: http}
+---
+# Resolves to every ready pod, for a router or a scraper that finds its targets by DNS.
+apiVersion: v1
+kind: Service
+metadata:
+  name: inferpace-mock-pods
+spec:
+  clusterIP: None
   selector: {app.kubernetes.io/name: inferpace-mock}
   ports:
     - {name: http, port: 8000, targetPort: http}

@@ -16,6 +16,14 @@ import (
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
+type benchSettings struct {
+	plan.Plan `yaml:",inline"`
+	Repeat    repeat.Settings `yaml:",inline" group:"Load"`
+	Replicas  int             `yaml:"replicas,omitempty" env:"REPLICAS" group:"Fleet" help:"start this many replicas of the mock; without --gateway, they take the requests in turn"`
+	Stack     stack           `yaml:",inline" group:"Fleet"`
+	Profile   profile.Options `yaml:",inline" group:"Profile"`
+}
+
 func (a *app) benchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench [BACKEND] [flags] [-- backend arguments]",
@@ -30,13 +38,7 @@ The exit code is 0 if every gate held, 1 if one did not or the run failed, 2 for
 		Annotations: map[string]string{passesArgs: "true"},
 		Args:        backendArgs,
 	}
-	s := struct {
-		plan.Plan `yaml:",inline"`
-		Repeat    repeat.Settings `yaml:",inline" group:"Load"`
-		Replicas  int             `yaml:"replicas,omitempty" env:"REPLICAS" group:"Fleet" help:"start this many replicas of the mock; without --gateway, they take the requests in turn"`
-		Stack     stack           `yaml:",inline" group:"Fleet"`
-		Profile   profile.Options `yaml:",inline" group:"Profile"`
-	}{Plan: plan.Default(), Repeat: repeat.Default()}
+	s := benchSettings{Plan: plan.Default(), Repeat: repeat.Default()}
 	binding := settings.Bind(cmd.Flags(), &s)
 	file := a.configFlag(cmd, "YAML `FILE` of settings")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the plan and its first requests, and send nothing")
@@ -47,6 +49,9 @@ The exit code is 0 if every gate held, 1 if one did not or the run failed, 2 for
 		return a.resolveTest(binding, file(), afterDashes)
 	}
 	cmd.RunE = explained(binding, func(cmd *cobra.Command, args []string) error {
+		if binding.Given("vary") {
+			return a.varyBench(cmd, args, s, binding, *dryRun, *asJSON)
+		}
 		names, serverArgs := splitAtDash(cmd, args)
 		backend, err := s.Stack.launch(names, serverArgs, s.Replicas, s.Plan, binding)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/results/compare"
 	"github.com/inferpace/inferpace/internal/results/render"
+	"github.com/inferpace/inferpace/internal/results/variants"
 	"github.com/inferpace/inferpace/internal/results/verdict"
 	"github.com/inferpace/inferpace/internal/settings"
 )
@@ -26,11 +27,13 @@ func (a *app) compareCommand() *cobra.Command {
 		Short: "Set two runs side by side, and tell a difference from noise",
 		Long: `Set run B beside run A, and give each difference with its confidence interval.
 The verdict is better, worse, no change or uncertain. A and B may each be a folder of shards, or of runs from --repeat.
+A folder from --vary, named alone, has each of its runs set beside the first.
 The exit code is 0 whatever the verdict, unless --fail-on-regression or --fail-on-uncertain is given.`,
 		Example: `  inferpace compare runs/main runs/branch
   inferpace compare runs/main runs/branch --fail-on-regression --figure ttft.p99 --tolerance 0.1`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 2 {
+			isSet := len(args) == 1 && variants.Is(args[0])
+			if len(args) != 2 && !isSet {
 				return fmt.Errorf("name two run folders, the one to compare against first; got %d", len(args))
 			}
 			return nil
@@ -43,6 +46,9 @@ The exit code is 0 whatever the verdict, unless --fail-on-regression or --fail-o
 		return binding.Resolve("", a.environ)
 	}
 	cmd.RunE = explained(binding, func(cmd *cobra.Command, dirs []string) error {
+		if len(dirs) == 1 {
+			return a.compareVariants(cmd.Context(), dirs[0], s, *asJSON)
+		}
 		saved, err := compare.Folders(cmd.Context(), dirs[0], dirs[1], s.Out, s.Settings)
 		if saved == nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/inferpace/inferpace/internal/results/report"
+	"github.com/inferpace/inferpace/internal/results/variants"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
@@ -42,6 +43,9 @@ func (a *app) reportCommand() *cobra.Command {
 		check.Gates = s.Gates
 		if err := check.Validate(); err != nil {
 			return err
+		}
+		if len(dirs) == 1 && variants.Is(dirs[0]) {
+			return a.reportVariants(cmd.Context(), dirs[0], s, binding, *asJSON)
 		}
 		result, err := report.Rebuild(cmd.Context(), dirs, s.Out, func(gates *plan.Gates) { s.override(gates, binding) })
 		if result == nil {

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"flag"
 	"hash/crc32"
+	"io"
 	"log"
 	"net/http"
 	"net/http/httputil"
@@ -10,9 +12,11 @@ import (
 	"sync/atomic"
 )
 
-// hashRouter is a gateway for scripts: hash-router -port P -policy turns|session|first URL...
+// hashRouter is a gateway for scripts: hash-router -port P -policy turns|session|first [-strip] URL...
 func hashRouter() {
 	port, policy := flag.String("port", "", ""), flag.String("policy", "turns", "")
+	strip := flag.Bool("strip", false, "")
+	flag.Int("metrics", 0, "a second port, which must be a number")
 	flag.Parse()
 	var turn atomic.Uint32
 	choose, known := map[string]func(*http.Request) uint32{
@@ -28,5 +32,16 @@ func hashRouter() {
 		worker, _ := url.Parse(flag.Arg(int(choose(r.In) % uint32(flag.NArg()))))
 		r.SetURL(worker)
 	}}
+	if *strip {
+		proxy.ModifyResponse = stripTimings
+	}
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+*port, proxy))
+}
+
+// stripTimings renames the mock's key, and keeps the body's length.
+func stripTimings(response *http.Response) error {
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	response.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(`"inferpace":`), []byte(`"discarded":`))))
+	return err
 }

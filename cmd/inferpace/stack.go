@@ -5,12 +5,17 @@ import (
 	"github.com/inferpace/inferpace/internal/spec/bound"
 	"github.com/inferpace/inferpace/internal/tester/bench"
 	"github.com/inferpace/inferpace/internal/tester/launch"
+	"github.com/inferpace/inferpace/internal/tester/vary"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
 // stack is what bench and sweep start beside a backend.
 type stack struct {
 	Gateway string `yaml:"gateway,omitempty" env:"GATEWAY" secret:"true" help:"command of a router to start and to load, with {port} for its port and {workers} for the replicas' URLs; it is split into words, and no shell runs it"`
+	Vary    string `yaml:"vary,omitempty" env:"VARY" help:"test each value of a name, as in policy=a,b,c, with {policy} replaced in --gateway and the backend's arguments"`
+
+	// choice is the value of Vary that is being tested.
+	choice vary.Choice
 }
 
 // launch returns what to start, which is nothing for a plan whose servers all run already.
@@ -42,8 +47,10 @@ func (s stack) launch(names, serverArgs []string, replicas int, p plan.Plan, bin
 	} else if isFleet {
 		return nil, settings.Invalid("replicas", "starts mocks only: start each %s yourself, and repeat --replica-url", l.Backend.Name())
 	}
-	if hasGateway {
-		l.Gateway, err = launch.SplitGateway(s.Gateway)
+	if !hasGateway {
+		return l, nil
 	}
+	words, err := launch.SplitGateway(s.Gateway)
+	l.Gateway = s.choice.Fill(words)
 	return l, err
 }

@@ -50,6 +50,9 @@ The exit code is 0 if every step met the gates or, with --search, if any did.`,
 		if err := s.validate(binding); err != nil {
 			return err
 		}
+		if binding.Given("vary") {
+			return a.varySweep(cmd, args, s, binding, *dryRun, *asJSON)
+		}
 		server, err := a.sweepRunner(cmd, args, s, binding)
 		if err != nil {
 			return err

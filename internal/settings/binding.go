@@ -2,7 +2,7 @@
 // and says which of them a bad value came from.
 //
 // A field's env tag names its variable and its flag: MAX_NUM_SEQS is INFERPACE_MAX_NUM_SEQS and --max-num-seqs.
-// Its other tags are help, group (a heading in the help), secret, and yaml.
+// Its other tags are help, group (a heading in the help), secret, joined, and yaml.
 package settings
 
 import (
@@ -194,6 +194,9 @@ type flagValue struct {
 }
 
 func (f *flagValue) Set(text string) error {
+	if f.joined && len(f.given) > 0 {
+		text = f.given[len(f.given)-1] + " " + text
+	}
 	f.given = append(f.given, text)
 	return nil
 }

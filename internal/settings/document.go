@@ -185,6 +185,14 @@ func (d *document) decodeSection(node *yaml.Node, section reflect.Value, prefix 
 		seen[name] = true
 		d.origins[key] = d.place(pair[0], key)
 		value := section.FieldByIndex(member.Index)
+		if isJoined(member) && pair[1].Kind == yaml.SequenceNode {
+			var items []string
+			if err := d.decode(pair[1], reflect.ValueOf(&items).Elem(), key); err != nil {
+				return err
+			}
+			value.SetString(strings.Join(items, " "))
+			continue
+		}
 		if parent := member.Tag.Get("inherit"); parent != "" && !isNull(pair[1]) {
 			d.deferred = append(d.deferred, func() error { return d.decodeList(pair[1], value, key, section.FieldByName(parent)) })
 		} else if err := d.decode(pair[1], value, key); err != nil {

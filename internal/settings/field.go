@@ -19,7 +19,9 @@ type field struct {
 	help     string
 	group    string
 	secret   bool
-	value    reflect.Value
+	// joined marks a text that takes several values, and holds them with spaces between.
+	joined bool
+	value  reflect.Value
 }
 
 const variablePrefix = "INFERPACE_"
@@ -43,6 +45,7 @@ func fieldsOf(section reflect.Value, keyPrefix, envPrefix, group string) []field
 				help:     helpLists.Replace(member.Tag.Get("help")),
 				group:    group,
 				secret:   member.Tag.Get("secret") == "true",
+				joined:   isJoined(member),
 				value:    value,
 			})
 		case isSection(member.Type):
@@ -60,6 +63,8 @@ func yamlKey(member reflect.StructField) (key string, inline bool) {
 	key, options, _ := strings.Cut(member.Tag.Get("yaml"), ",")
 	return cmp.Or(key, strings.ToLower(member.Name)), strings.Contains(options, "inline")
 }
+
+func isJoined(member reflect.StructField) bool { return member.Tag.Get("joined") == "true" }
 
 func isSection(t reflect.Type) bool { return t.Kind() == reflect.Struct && !readsText(t) }
 

@@ -38,7 +38,8 @@ type Endpoint struct {
 	MetricsURLs []string `yaml:"metrics_url,omitempty" env:"METRICS_URL" help:"URL of Prometheus metrics to scrape during the run, or none; repeatable (default: each server's /metrics)"`
 	EventTimes  bool     `yaml:"event_times,omitempty" env:"EVENT_TIMES" help:"ask the mock when it wrote each event, and for a hash of its text"`
 	Traceparent bool     `yaml:"traceparent,omitempty" env:"TRACEPARENT" help:"begin a trace with each request: send a traceparent header, and record its trace_id"`
-	TimingsURL  string   `yaml:"timings_url,omitempty" env:"TIMINGS_URL" help:"direct URL of the mock, to fetch the timings that a gateway strips"`
+	// TimingsURL can hold several, with spaces between them.
+	TimingsURL string `yaml:"timings_url,omitempty" env:"TIMINGS_URL" joined:"true" help:"direct URL of the mock, to fetch the timings that a gateway strips; repeat it for each replica"`
 
 	MaxEventBytes    int   `yaml:"max_event_bytes" env:"MAX_EVENT_BYTES" help:"largest event, or whole reply, to read"`
 	MaxResponseBytes int64 `yaml:"max_response_bytes" env:"MAX_RESPONSE_BYTES" help:"most bytes to read of one stream"`
@@ -62,7 +63,8 @@ func (e Endpoint) Redacted() Endpoint {
 	e.URLs = mapped(e.URLs, redact.URL)
 	e.MetricsURLs = mapped(e.MetricsURLs, redact.URL)
 	e.Headers = mapped(e.Headers, redact.Header)
-	e.TimingsURL, e.Proxy = redact.URL(e.TimingsURL), redact.URL(e.Proxy)
+	e.TimingsURL = strings.Join(mapped(strings.Fields(e.TimingsURL), redact.URL), " ")
+	e.Proxy = redact.URL(e.Proxy)
 	e.ExtraBody = redact.JSON(e.ExtraBody)
 	e.OtherSecrets = nil
 	return e

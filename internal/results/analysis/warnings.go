@@ -30,7 +30,7 @@ func (a *Analysis) warnings() []summary.Message {
 	warnings := slices.Concat(
 		a.mergeWarnings(), a.baselineFailed(), a.overloaded(), a.openingBurst(), a.clientPaused(), saturated, a.capped(), late, a.serverTimeInOverhead(),
 		a.replyWarnings(len(saturated)+len(late) > 0), a.replies.lengths.warnings(a.Plan, a.replies.succeeded),
-		a.notCancelled(), a.promptDrift(), a.fewSamples(),
+		a.notCancelled(), a.promptDrift(), a.timingsPartial(), a.fewSamples(),
 	)
 	for _, source := range a.sources {
 		for _, w := range source.Run.Warnings {

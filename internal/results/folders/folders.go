@@ -18,11 +18,17 @@ const (
 	CalibrationFile = "calibration.json"
 )
 
+// VaryFile marks a folder that has a run or a sweep for each value of --vary.
+const VaryFile = "vary.json"
+
 // Open opens runs that are to be merged. A folder of runs, such as shards, stands for all of them.
 func Open(paths []string) ([]*record.Folder, error) {
 	var runs []*record.Folder
 	for _, path := range paths {
 		dirs := record.Find(path)
+		if Holds(path, VaryFile) {
+			return nil, fmt.Errorf("%s is from --vary, whose runs had different servers: name one, such as %s", path, dirs[0])
+		}
 		if kind := steppedKind(path); kind != "" && dirs[0] != path {
 			return nil, fmt.Errorf("%s is a %s, whose steps ran different loads: name one, such as %s", path, kind, dirs[0])
 		}
@@ -55,7 +61,7 @@ func ForOutput(out, kind string) (string, error) {
 	if out == "" {
 		return filepath.Join("runs", kind+time.Now().Format("-2006-01-02T15-04-05.000")), nil
 	}
-	if Holds(out, record.RunFile) || Holds(out, record.RepeatFile) || steppedKind(out) != "" {
+	if Holds(out, record.RunFile) || Holds(out, record.RepeatFile) || Holds(out, VaryFile) || steppedKind(out) != "" {
 		return "", settings.Invalid("out", "%s holds a run, whose own report would be lost: name another folder", out)
 	}
 	if info, err := os.Stat(out); err == nil && !info.IsDir() {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/inferpace/inferpace/internal/results/folders"
 	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
@@ -60,7 +61,7 @@ func defaultFolder(shard plan.Shard) string {
 }
 
 func holdsRun(dir string) bool {
-	for _, name := range []string{record.RunFile, record.RequestsFile, record.RepeatFile, report.SweepFile, "summary.json", render.PageFile} {
+	for _, name := range []string{record.RunFile, record.RequestsFile, record.RepeatFile, report.SweepFile, folders.VaryFile, "summary.json", render.PageFile} {
 		if exists(filepath.Join(dir, name)) {
 			return true
 		}

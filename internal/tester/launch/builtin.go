@@ -31,6 +31,8 @@ type traits struct {
 	slots func(model string) int
 	// takesCommand marks exec, whose arguments begin with the program, and which may be told its URL.
 	takesCommand bool
+	// givenPort says that the command is known to hold {port}.
+	givenPort bool
 	// alsoReady is asked once the server's ready route has answered.
 	alsoReady func(context.Context, backend.Plan) error
 	// replicas is the size of a fleet of mocks, which print where they listen.
@@ -72,7 +74,7 @@ func (t traits) defaultAPI() string {
 
 // hint adds the likely cause to a reason for not being ready.
 func (t traits) hint(reason error) string {
-	if t.takesCommand && errors.Is(reason, errNothingListens) {
+	if t.takesCommand && !t.givenPort && errors.Is(reason, errNothingListens) {
 		return "; a command that takes no port from {port} or $PORT needs --url"
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -15,7 +16,11 @@ import (
 	"github.com/inferpace/inferpace/loadtest/backend"
 )
 
-const workersPlaceholder = "{workers}"
+const (
+	workersPlaceholder = "{workers}"
+	// freePortPlaceholder is for a gateway's other listeners, such as that of its metrics. Routers refuse 0 there.
+	freePortPlaceholder = "{free_port}"
+)
 
 // placeholder matches {name}, but not a variable such as ${name} in a script that the command holds.
 var placeholder = regexp.MustCompile(`(?:^|[^$])(\{[a-z][a-z0-9_]*\})`)
@@ -37,7 +42,7 @@ func SplitGateway(command string) (GatewayCommand, error) {
 
 // Check finds what would make the command fail, before the servers behind it are started.
 func (g GatewayCommand) Check() error {
-	known := []string{portPlaceholder, workersPlaceholder, prefillPlaceholder, bootstrapPlaceholder, decodePlaceholder}
+	known := []string{portPlaceholder, freePortPlaceholder, workersPlaceholder, prefillPlaceholder, bootstrapPlaceholder, decodePlaceholder}
 	for _, word := range g {
 		for _, match := range placeholder.FindAllStringSubmatch(word, -1) {
 			if name := match[1]; !slices.Contains(known, name) {
@@ -69,9 +74,25 @@ func (g GatewayCommand) Over(workers []string) (gateway backend.Backend, args []
 			args = append(args, strings.ReplaceAll(word, workersPlaceholder, url))
 		}
 	}
-	return builtin{name: "gateway", plan: planExec, traits: traits{
-		takesCommand: true, alsoReady: hasWorkers, withheldEnv: mock().withheldEnv,
+	return builtin{name: "gateway", plan: planGateway, traits: traits{
+		takesCommand: true, givenPort: strings.Contains(strings.Join(g, " "), portPlaceholder),
+		alsoReady: hasWorkers, withheldEnv: mock().withheldEnv,
 	}}, args
+}
+
+// planGateway is planExec, with another free port for each {free_port}.
+func planGateway(ctx context.Context, req backend.Request) (backend.Plan, error) {
+	ports, err := freePorts(strings.Count(strings.Join(req.Args, " "), freePortPlaceholder), req.Port)
+	if err != nil {
+		return backend.Plan{}, err
+	}
+	for i := range req.Args {
+		for strings.Contains(req.Args[i], freePortPlaceholder) {
+			req.Args[i] = strings.Replace(req.Args[i], freePortPlaceholder, strconv.Itoa(ports[0]), 1)
+			ports = ports[1:]
+		}
+	}
+	return planExec(ctx, req)
 }
 
 // hasWorkers is for sglang-router and its kin, whose /health is 200 before they have found any worker.

@@ -28,10 +28,14 @@ func (c *Caller) setURLs(rawURL string) error {
 			return err
 		}
 	}
-	if c.Endpoint.TimingsURL != "" {
-		c.timingsURL, err = c.parseSetting("timings_url", c.Endpoint.TimingsURL, "http", "https")
+	for raw := range strings.FieldsSeq(c.Endpoint.TimingsURL) {
+		mock, err := c.parseSetting("timings_url", raw, "http", "https")
+		if err != nil {
+			return err
+		}
+		c.timingsURLs = append(c.timingsURLs, mock)
 	}
-	return err
+	return nil
 }
 
 // parseSetting is ParseURL that also notes the URL's secrets, and so is only for setting up.

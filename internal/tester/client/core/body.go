@@ -26,7 +26,7 @@ func (c *Caller) Extend(r *Request, body map[string]any) error {
 	if c.Endpoint.EventTimes {
 		Merge(body, map[string]any{timings.Key: map[string]any{"events": true}})
 	}
-	if c.timingsURL != nil {
+	if len(c.timingsURLs) > 0 {
 		Merge(body, map[string]any{timings.Key: map[string]any{"id": r.ID}})
 	}
 	if c.Endpoint.ExtraBody != "" {

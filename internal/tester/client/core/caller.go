@@ -41,9 +41,9 @@ type Caller struct {
 	// direct carries the calls to Base in place of transport, where they are plain HTTP/1.1 with no proxy. It is nil elsewhere.
 	direct *direct.Pool
 	// grpc carries gRPC calls, which need HTTP/2 whatever the endpoint says. It is nil on other APIs.
-	grpc       *http.Transport
-	timingsURL *url.URL
-	secrets    redact.Secrets
+	grpc        *http.Transport
+	timingsURLs []*url.URL
+	secrets     redact.Secrets
 	// noReuse is set on meeting llama.cpp, which offers keep-alive and then closes the connection after each stream.
 	// A request that followed at once would be lost, and nothing is retried.
 	noReuse     *atomic.Bool

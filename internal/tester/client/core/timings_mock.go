@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/record"
@@ -34,28 +35,29 @@ func (x *Exchange) ReadMock(text string) {
 }
 
 // WillAskMock says that the mock's timings are fetched afterwards, if the response lacks them.
-func (x *Exchange) WillAskMock() bool { return x.caller.timingsURL != nil }
+func (x *Exchange) WillAskMock() bool { return len(x.caller.timingsURLs) > 0 }
 
 // HasMockTimings says whether the mock's own timings have arrived.
 func (x *Exchange) HasMockTimings() bool { return x.Server != nil && x.Server.Source == mockSource }
 
-// fetchMockTimings asks the mock for timings that did not survive the way here. If it has none, they stay absent.
+// fetchMockTimings asks each mock in turn for timings that did not survive the way here. If none has them, they stay absent.
 func (x *Exchange) fetchMockTimings(ctx context.Context) {
-	c := x.caller
-	if c.timingsURL == nil || x.Outcome != record.Succeeded || x.HasMockTimings() {
-		return
-	}
-	if body, err := c.askTimings(ctx, x.Request.ID); err == nil {
-		x.ReadMock(body)
+	for _, mock := range x.caller.timingsURLs {
+		if x.Outcome != record.Succeeded || x.HasMockTimings() {
+			return
+		}
+		if body, err := x.caller.askTimings(ctx, mock, x.Request.ID); err == nil {
+			x.ReadMock(body)
+		}
 	}
 }
 
 // askTimings sends the API key along, since the mock is the server that a gateway passes it on to.
-func (c *Caller) askTimings(ctx context.Context, id string) (string, error) {
+func (c *Caller) askTimings(ctx context.Context, mock *url.URL, id string) (string, error) {
 	ctx, stop := context.WithTimeout(ctx, AskTimeout)
 	defer stop()
-	call := c.NewCall(http.MethodGet, WithPath(c.timingsURL, rootOf(c.timingsURL)+timings.Route+id), nil)
-	if key := c.header["Authorization"]; key != nil && c.timingsURL.User == nil {
+	call := c.NewCall(http.MethodGet, WithPath(mock, rootOf(mock)+timings.Route+id), nil)
+	if key := c.header["Authorization"]; key != nil && mock.User == nil {
 		call.Header["Authorization"] = key
 	}
 	reply, err := c.Fetch(ctx, call)
@@ -64,11 +66,10 @@ func (c *Caller) askTimings(ctx context.Context, id string) (string, error) {
 
 // CheckTimingsURL finds out before a run what would otherwise only show as timings that are absent.
 func (c *Caller) CheckTimingsURL(ctx context.Context) error {
-	if c.timingsURL == nil {
-		return nil
-	}
-	if _, err := c.askTimings(ctx, "unknown"); err != nil && StatusOf(err) != http.StatusNotFound {
-		return fmt.Errorf("cannot fetch timings from --timings-url %s: %w", Shown(c.timingsURL), c.Safe(err))
+	for _, mock := range c.timingsURLs {
+		if _, err := c.askTimings(ctx, mock, "unknown"); err != nil && StatusOf(err) != http.StatusNotFound {
+			return fmt.Errorf("cannot fetch timings from --timings-url %s: %w", Shown(mock), c.Safe(err))
+		}
 	}
 	return nil
 }
