@@ -4,6 +4,7 @@ package simulate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"time"
@@ -49,6 +50,9 @@ func runWatched(ctx context.Context, p plan.Plan, server Server, watcher schedul
 	}
 	if server.Config.Role != "" || server.Config.PrefillReplicas > 0 {
 		return nil, settings.Invalid("prefill_replicas", "is simulate's own flag, and alone gives replicas their roles here: take the roles out of the mock's settings")
+	}
+	if server.Config.Ranks() > 1 {
+		return nil, errors.New("the config's data_parallel_size is not simulated: take it out, and give --replicas for the ranks")
 	}
 	model, err := modelOf(server.Config, p.Model)
 	if err != nil {

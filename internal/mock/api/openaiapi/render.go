@@ -56,11 +56,11 @@ func (a *api) tokensOf(c echo.Context, modelName string, prompt generate.Prompt)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkTokenizable(prompt.Text, model); prompt.IDs == nil && err != nil {
-		return nil, err
-	}
 	ids := prompt.IDs
 	if ids == nil {
+		if err := checkTokenizable(prompt.Text, model); err != nil {
+			return nil, err
+		}
 		ids = a.svc.Tokenizer().Encode(prompt.Text)
 	}
 	mediaTokens := len(prompt.Media) * model.ImageTokens
