@@ -19,7 +19,6 @@ type figure struct {
 }
 
 func speedFigures() []figure {
-	count := func(n float64) string { return render.Count(int(n)) }
 	return []figure{
 		{"requests", "ok", count, func(s *summary.Summary) *float64 { return new(float64(s.Requests.Succeeded)) }},
 		{"requests", "failed", count, func(s *summary.Summary) *float64 { return new(float64(s.Requests.Failed)) }},
@@ -31,6 +30,8 @@ func speedFigures() []figure {
 		{"", "cached", render.Percent, func(s *summary.Summary) *float64 { return s.Tokens.CachedShare }},
 	}
 }
+
+func count(n float64) string { return render.Count(int(n)) }
 
 func p50(f *summary.Figure) *float64 {
 	if f == nil {

@@ -154,9 +154,14 @@ func openPrompts(ctx context.Context, p plan.Plan) (*workload.Source, []record.W
 	return source, warnings, nil
 }
 
-func unsimulated(c config.Config) []record.Warning {
-	if len(c.Faults) == 0 {
-		return nil
+func unsimulated(c config.Config) (warnings []record.Warning) {
+	if c.Replicas > 1 || len(c.PerReplica) > 0 {
+		warnings = append(warnings, record.Warning{Code: "fleet_not_simulated",
+			Message: "The config's replicas and per_replica were left out. A simulation takes its number from --replicas, and all are alike."})
 	}
-	return []record.Warning{{Code: "faults_not_simulated", Message: "The config's faults were left out. To see their effect, run bench on serve."}}
+	if len(c.Faults) > 0 {
+		warnings = append(warnings, record.Warning{Code: "faults_not_simulated",
+			Message: "The config's faults were left out. To see their effect, run bench on serve."})
+	}
+	return warnings
 }
