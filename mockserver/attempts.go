@@ -19,7 +19,10 @@ func (s *Server) attempts(c echo.Context) error {
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, "after must be the number that an earlier page gave as next")
 	}
-	return c.JSON(http.StatusOK, s.service.Attempts(after, c.QueryParam("open") == "1"))
+	page := s.service.Attempts(after, c.QueryParam("open") == "1")
+	page.AdminPort = s.ports.adminPort
+	page.Drills = s.drills.List()
+	return c.JSON(http.StatusOK, page)
 }
 
 // countIfUnknown has the journal's door count a call that failed because the mock has no such route.

@@ -20,10 +20,12 @@ type limitedListener struct {
 	// plain says that a refusal can be put into words, as it cannot before a TLS or gRPC handshake.
 	plain bool
 	open  atomic.Int64
+	// closing is told of each connection that is done with.
+	closing func(net.Conn)
 }
 
-func limitConnections(socket net.Listener, limit int, plain bool) net.Listener {
-	return &limitedListener{Listener: socket, limit: int64(limit), plain: plain}
+func limitConnections(socket net.Listener, limit int, plain bool) *limitedListener {
+	return &limitedListener{Listener: socket, limit: int64(limit), plain: plain, closing: func(net.Conn) {}}
 }
 
 func (l *limitedListener) Accept() (net.Conn, error) {
@@ -33,7 +35,11 @@ func (l *limitedListener) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		if l.open.Add(1) <= l.limit {
-			return &countedConn{Conn: stamp.Wrap(conn), release: sync.OnceFunc(func() { l.open.Add(-1) })}, nil
+			release := sync.OnceFunc(func() {
+				l.open.Add(-1)
+				l.closing(conn)
+			})
+			return &countedConn{Conn: stamp.Wrap(conn), release: release}, nil
 		}
 		l.open.Add(-1)
 		go l.turnAway(conn)
@@ -42,6 +48,7 @@ func (l *limitedListener) Accept() (net.Conn, error) {
 
 func (l *limitedListener) turnAway(conn net.Conn) {
 	defer conn.Close()
+	defer l.closing(conn)
 	if !l.plain {
 		return
 	}

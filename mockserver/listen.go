@@ -24,6 +24,8 @@ const largestHeader = 128 << 10
 // ports is the servers that Listen started.
 type ports struct {
 	url, adminURL, grpcAddr string
+	adminPort               int
+	outage                  outage
 
 	http       []*http.Server
 	publishers []*kvevents.Publisher
@@ -52,17 +54,34 @@ func (s *Server) Listen() error {
 	s.service.UseSystemTimers()
 	httpSocket, grpcSocket, adminSocket := sockets[0], sockets[1], sockets[2]
 	s.publishKVEvents(sockets[len(addresses):], httpSocket)
+	if adminSocket != nil {
+		s.ports.adminPort = portNumber(adminSocket)
+	}
 	plain := secure == nil
-	s.ports.url = s.serveHTTP(limitConnections(httpSocket, cfg.MaxConnections, plain), s, secure)
+	s.ports.url = s.serveHTTP(s.servingPort(httpSocket, plain), s, secure)
 	if grpcSocket != nil {
-		s.serveHTTP(limitConnections(grpcSocket, cfg.MaxConnections, false), s.door(false).Before(s.triton.GRPC()), secure)
+		s.serveHTTP(s.servingPort(grpcSocket, false), s.door(false).Before(s.triton.GRPC()), secure)
 		s.ports.grpcAddr = reachable(grpcSocket)
 	}
 	if adminSocket != nil {
-		handler := s.service.Wrap(admin.Handler(s.service))
+		handler := s.service.Wrap(admin.Handler(s.service, s.drills))
 		s.ports.adminURL = s.serveHTTP(limitConnections(adminSocket, cfg.MaxConnections, plain), handler, secure)
 	}
 	return nil
+}
+
+// servingPort is a port of the APIs, which a drill can close.
+func (s *Server) servingPort(socket net.Listener, plain bool) net.Listener {
+	cfg := s.service.Config()
+	switched := s.ports.outage.cover(socket, cfg.Host)
+	limited := limitConnections(switched, cfg.MaxConnections, plain)
+	limited.closing = switched.forget
+	return limited
+}
+
+func portNumber(socket net.Listener) int {
+	at, _ := socket.Addr().(*net.TCPAddr)
+	return at.Port
 }
 
 // URL is the base URL of the HTTP APIs, once the server listens.

@@ -11,7 +11,6 @@
 package mockserver
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/mock/api/routerapi"
 	"github.com/inferpace/inferpace/internal/mock/api/tritonapi"
+	"github.com/inferpace/inferpace/internal/mock/drills"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/internal/mock/logqueue"
 	"github.com/inferpace/inferpace/internal/mock/traces"
@@ -32,6 +32,7 @@ type Server struct {
 	service *generate.Service
 	handler http.Handler
 	routers *routerapi.API
+	drills  *drills.Runner
 	triton  *tritonapi.API
 	log     *slog.Logger
 	logs    *logqueue.Queue // nil in a fleet, or with a logger of the caller's
@@ -69,6 +70,7 @@ func newReplica(cfg config.Config, shared generate.Shared, log *slog.Logger) (*S
 		return nil, err
 	}
 	s := &Server{service: service, log: log}
+	s.drills = drills.NewRunner(service, &s.ports.outage)
 	s.handler = s.door(cfg.JournalBodies).Before(service.Wrap(s.routes()))
 	return s, nil
 }
@@ -115,13 +117,17 @@ func (s *Server) Update(change func(*config.Config)) error {
 	})
 }
 
-// Shutdown stops taking requests, and lets open ones finish until ctx ends. Then it closes the server.
+// Shutdown refuses new requests, and lets open ones finish until ctx ends. Then it closes the server.
+// Until then /metrics answers, and the readiness routes fail.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.service.Drain()
 	if open := s.service.Open(); open > 0 {
 		s.log.Info("draining", "requests", open)
 	}
-	err := cmp.Or(s.ports.drain(ctx), s.service.WaitIdle(ctx))
+	err := s.service.WaitIdle(ctx)
+	if err == nil {
+		err = s.ports.drain(ctx)
+	}
 	if open := s.service.Open(); open > 0 {
 		s.log.Warn("the drain's deadline cut requests short", "requests", open)
 	}

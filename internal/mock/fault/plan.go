@@ -36,6 +36,12 @@ func (p *Plan) Add(f config.Fault) {
 	}
 }
 
+// Merge adds the faults of another plan.
+func (p *Plan) Merge(other Plan) {
+	p.refuse(other.Refusal)
+	p.faults = append(p.faults, other.faults...)
+}
+
 // refuse keeps the first refusal of several.
 func (p *Plan) refuse(refusal *Failure) {
 	if p.Refusal == nil {

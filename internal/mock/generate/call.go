@@ -94,9 +94,9 @@ func (s *Service) admissible(header http.Header) error {
 		return err
 	}
 	switch {
-	case s.draining.Load():
+	case s.isDraining():
 		return Errorf(NotReady, "The server is shutting down.")
-	case !s.Ready():
+	case s.isLoading():
 		err := Errorf(NotReady, "The model is still loading.")
 		err.RetryAfter = time.Until(s.readyAt)
 		return err

@@ -44,7 +44,7 @@ func (j *Job) outcome(err error) metrics.Outcome {
 		return metrics.Succeeded
 	case worded && known.Kind == QueueTimeout:
 		return metrics.Refused
-	case err == nil, worded && known.Kind != Gone, brokenByFault:
+	case err == nil, worded && known.Kind != Gone, brokenByFault, j.call.service.impaired.crashed.Load() > 0:
 		return metrics.Failed
 	}
 	return metrics.Cancelled

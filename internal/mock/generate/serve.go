@@ -50,6 +50,7 @@ func (c *Call) serve(from Source, x Exchange) error {
 		return err
 	}
 	c.attempt.started()
+	c.service.awaitRelease(c.context)
 	return x.Respond(c.job)
 }
 

@@ -49,6 +49,7 @@ type Service struct {
 	budget   *budget.Budget
 	readyAt  time.Time
 	draining atomic.Bool
+	impaired impairments
 	open     atomic.Int64
 
 	closed     context.Context
@@ -163,8 +164,12 @@ func (s *Service) WaitIdle(ctx context.Context) error {
 	return nil
 }
 
-// Ready is false during a slow start and while draining.
-func (s *Service) Ready() bool { return !s.draining.Load() && !time.Now().Before(s.readyAt) }
+// Ready is false during a slow start, while draining, and while a drill says so.
+func (s *Service) Ready() bool {
+	return !s.isDraining() && !s.isLoading() && s.impaired.unready.Load() == 0
+}
+
+func (s *Service) isLoading() bool { return time.Now().Before(s.readyAt) }
 
 // ServeHealth answers 200 while the service is ready, and 503 otherwise, with no body.
 func (s *Service) ServeHealth(w http.ResponseWriter, _ *http.Request) {

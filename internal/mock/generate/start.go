@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/inferpace/inferpace/internal/mock/budget"
 	"github.com/inferpace/inferpace/internal/mock/engine"
@@ -38,7 +37,7 @@ func (c *Call) chooseFaults() fault.Plan {
 	var plan fault.Plan
 	switch c.overrides.Fault.Kind {
 	case "":
-		plan = c.service.faults.Load().Next(time.Now())
+		plan = c.service.nextFaults()
 	case noFault:
 	default:
 		plan.Add(c.overrides.Fault)

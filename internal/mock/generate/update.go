@@ -35,7 +35,7 @@ func (s *Service) Update(change func(*config.Config) error) error {
 	}
 	for i, l := range s.lanes {
 		var err error
-		l.loop.Do(func(now time.Duration) { err = l.engine.Reconfigure(now, prepared[i].Timing) })
+		l.loop.Do(func(now time.Duration) { err = l.engine.Reconfigure(now, s.slowed(prepared[i].Timing)) })
 		if err != nil {
 			return err // checkLive has refused all that an engine would
 		}

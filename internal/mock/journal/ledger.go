@@ -50,6 +50,9 @@ func NewLedger() *Ledger {
 	return &Ledger{instance: rand.Text(), open: map[Progress]struct{}{}, unknown: map[string]int{}}
 }
 
+// Instance is that of the ledger's pages.
+func (l *Ledger) Instance() string { return l.instance }
+
 // Watched says whether attempts are worth adding. It frees them once their reader has left.
 func (l *Ledger) Watched() bool {
 	l.mu.Lock()

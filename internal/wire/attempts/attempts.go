@@ -35,6 +35,9 @@ type Page struct {
 	KVBlocks    int `json:"kv_blocks,omitempty"`
 	// UnknownRoutes counts the calls, since the mock started, of each method and path that it does not serve.
 	UnknownRoutes map[string]int `json:"unknown_routes"`
+	// AdminPort is that of the admin API, if it is on, and Drills are those that it was asked for.
+	AdminPort int     `json:"admin_port,omitempty"`
+	Drills    []Drill `json:"drills,omitempty"`
 }
 
 // Attempt is what a replica did with one request. Its times count from its arrival.

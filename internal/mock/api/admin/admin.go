@@ -14,6 +14,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/inferpace/inferpace/internal/mock/drills"
 	"github.com/inferpace/inferpace/internal/mock/generate"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -22,8 +23,8 @@ const largestPatch = 1 << 20
 
 type api struct{ svc *generate.Service }
 
-// Handler serves GET and PATCH /config, and GET and DELETE /requests.
-func Handler(svc *generate.Service) http.Handler {
+// Handler serves GET and PATCH /config, GET and DELETE /requests, and the drills.
+func Handler(svc *generate.Service, runner *drills.Runner) http.Handler {
 	a, e := api{svc}, echo.New()
 	e.HTTPErrorHandler = func(err error, c echo.Context) {
 		status, message := http.StatusBadRequest, any(err.Error())
@@ -37,6 +38,7 @@ func Handler(svc *generate.Service) http.Handler {
 	e.PATCH("/config", a.patch)
 	e.GET("/requests", a.requests)
 	e.DELETE("/requests", a.clearRequests)
+	a.mountDrills(e, runner)
 	return e
 }
 

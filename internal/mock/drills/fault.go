@@ -1,0 +1,4 @@
+package drills
+
+// inject gives new requests a fault, beside any that are configured.
+func inject(r *run) error { return r.last(r.service.AddFault(*r.Fault)) }
