@@ -65,7 +65,12 @@ func (a *app) loadTwin(path string, serveArgs ...string) (config.Config, error) 
 	if err != nil {
 		return cfg, settings.Invalid("after --", "%s (see 'inferpace serve --help')", withoutSecrets(err, serveArgs))
 	}
-	liveOnly := func(f *pflag.Flag) bool { return f.Name == "dialect" || !inGroup(f, "Model", "Timing") }
+	if flags.Changed("prefill-replicas") {
+		return cfg, settings.Invalid("after --", "a simulation has a --prefill-replicas of its own: put it before --")
+	}
+	liveOnly := func(f *pflag.Flag) bool {
+		return f.Name == "dialect" || f.Name != "transfer-token-time" && !inGroup(f, "Model", "Timing")
+	}
 	if name := givenFlag(flags, liveOnly); name != "" {
 		return cfg, settings.Invalid("after --", "--%s has no effect on a simulation: drop it, or run bench on serve", name)
 	}
