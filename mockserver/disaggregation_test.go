@@ -159,6 +159,33 @@ func TestUnclaimedBlocksExpire(t *testing.T) {
 	})
 }
 
+func TestADecodeThatLeavesFreesItsPrefill(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		prefill, decode := pair(t)
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		go completeHalf(ctx, decode, inRoom)
+		completeHalf(t.Context(), prefill, inRoom)
+		if used, failed := seriesOf(prefill, "kv_cache_usage_perc"), seriesOf(decode, "nixl_num_failed_transfers_total"); used != "0" || failed != "0" {
+			t.Errorf("%s of the pool is held, and %s transfers failed", used, failed)
+		}
+	})
+}
+
+func TestAPrefillThatLeavesFailsItsDecodeAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		prefill, decode := pair(t)
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		began := time.Now()
+		go completeHalf(ctx, prefill, inRoom)
+		wantFailure(t, completeHalf(t.Context(), decode, inRoom), "was cancelled")
+		if took := time.Since(began); took != 50*time.Millisecond {
+			t.Errorf("the error took %v", took)
+		}
+	})
+}
+
 func TestWithoutTransferFieldsPrefillIsPaidTwice(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		prefill, decode := pair(t)

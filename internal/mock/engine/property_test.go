@@ -52,6 +52,9 @@ func runTrial(t *testing.T, seed uint64, eager bool) *trial {
 		tr.act()
 		tr.checkBooks()
 	}
+	for _, s := range tr.accepted {
+		tr.Release(tr.now, s)
+	}
 	tr.drain()
 	return tr
 }
@@ -67,8 +70,11 @@ func (tr *trial) act() {
 		s := pick(r, tr.accepted...)
 		tr.Cancel(tr.now, s)
 		tr.cancelled[s] = true
+	case percent < 34 && len(tr.accepted) > 0:
+		tr.Release(tr.now, pick(r, tr.accepted...))
 	default:
 		s := Sequence{
+			KeepBlocks: r.IntN(12) == 0, Transfer: pick(r, nil, nil, &Transfer{TokenTime: ms / 4}),
 			Owner: len(tr.accepted), Seed: r.Uint64(), PromptTokens: r.IntN(30), OutputTokens: 1 + r.IntN(30),
 			TPS: pick(r, 0.0, 0, 0, 200), Delay: pick(r, 0, 0, 9*ms), Images: pick(r, nil, []uint64{r.Uint64N(4)}),
 		}
@@ -86,7 +92,7 @@ func (tr *trial) checkBooks() {
 	for _, s := range tr.accepted {
 		if s.phase == queued {
 			want.Waiting++
-		} else if s.phase != outside {
+		} else if s.phase != outside && s.phase != keeping {
 			want.Running++
 			want.ContextTokens += s.length()
 			if (len(s.holding.shared)+s.holding.private)*tr.pool.blockSize < s.length() || s.holding.private < 0 {
@@ -115,7 +121,9 @@ func TestEveryRequestEndsWholeAndTheEngineEmpties(t *testing.T) {
 		tr := runTrial(t, seed, true)
 		tokens, admissions, expired := map[*Sequence]int{}, map[*Sequence]int{}, map[*request]bool{}
 		for _, e := range tr.events {
-			tokens[e.Sequence] += e.Tokens
+			if e.Kind == Produced {
+				tokens[e.Sequence] += e.Tokens
+			}
 			if e.Kind == Admitted {
 				admissions[e.Sequence]++
 			}
