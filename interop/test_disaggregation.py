@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from harness import Bench, MakeVenv, StartMock, Word, free_port
+from harness import Bench, MakeVenv, StartMock, Word
 
 LOAD: list[Word] = ["--requests", 24, "--concurrency", 2, "--input-tokens", 1000, "--output-tokens", 20]
 TIMING: list[Word] = ["--tps", 100, "--prefill-token-time", "200us", "--transfer-token-time", "30us"]
@@ -33,7 +33,7 @@ def gateway(venv: MakeVenv, router: str, workers: str) -> str:
         "smg": ["smg", "launch", "--disable-tokenizer-autoload"],
     }[router]
     words: list[Word] = [venv(router).bin(start[0]), *start[1:], "--worker-startup-check-interval", 1]
-    words += ["--host", "127.0.0.1", "--prometheus-host", "127.0.0.1", "--prometheus-port", free_port()]
+    words += ["--host", "127.0.0.1", "--prometheus-host", "127.0.0.1", "--prometheus-port", "{free_port}"]
     return f"{shlex.join(map(str, words))} --port {{port}} {workers}"
 
 
@@ -59,7 +59,7 @@ def assert_paid_once(summary: dict[str, Any]) -> None:
 )
 def test_prefill_is_paid_once(bench: Bench, venv: MakeVenv, router: str, workers: str) -> None:
     command = gateway(venv, router, workers)
-    assert_paid_once(bench("--replicas", 4, "--gateway", command, *LOAD, "--", "--prefill-replicas", 2, *TIMING))
+    assert_paid_once(bench("--replicas", 4, "--prefill-replicas", 2, "--gateway", command, *LOAD, "--", *TIMING))
 
 
 @pytest.mark.parametrize(

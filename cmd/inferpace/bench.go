@@ -19,7 +19,7 @@ import (
 type benchSettings struct {
 	plan.Plan `yaml:",inline"`
 	Repeat    repeat.Settings `yaml:",inline" group:"Load"`
-	Replicas  int             `yaml:"replicas,omitempty" env:"REPLICAS" group:"Fleet" help:"start this many replicas of the mock; without --gateway, they take the requests in turn"`
+	Size      fleetSize       `yaml:",inline" group:"Fleet"`
 	Stack     stack           `yaml:",inline" group:"Fleet"`
 	Profile   profile.Options `yaml:",inline" group:"Profile"`
 }
@@ -53,7 +53,7 @@ The exit code is 0 if every gate held, 1 if one did not or the run failed, 2 for
 			return a.varyBench(cmd, args, s, binding, *dryRun, *asJSON)
 		}
 		names, serverArgs := splitAtDash(cmd, args)
-		backend, err := s.Stack.launch(names, serverArgs, s.Replicas, s.Plan, binding)
+		backend, err := s.Stack.launch(names, serverArgs, s.Size, s.Plan, binding)
 		if err != nil {
 			return err
 		}

@@ -129,7 +129,8 @@ func (s sweepSettings) checkMode(binding *settings.Binding) error {
 func (a *app) sweepRunner(cmd *cobra.Command, args []string, s sweepSettings, binding *settings.Binding) (runner.Runner, error) {
 	names, serverArgs := splitAtDash(cmd, args)
 	if s.Simulate == "" {
-		backend, err := s.Stack.launch(names, serverArgs, s.Fleet.Replicas, s.Plan, binding)
+		size := fleetSize{Replicas: s.Fleet.Replicas, Prefills: s.Fleet.PrefillReplicas}
+		backend, err := s.Stack.launch(names, serverArgs, size, s.Plan, binding)
 		if err != nil {
 			return nil, err
 		}

@@ -59,7 +59,7 @@ func (a *app) varyBench(cmd *cobra.Command, args []string, s benchSettings, bind
 	}
 	trials, err := s.Stack.trials(args, func(filled stack, args []string) (test, error) {
 		names, serverArgs := splitAtDash(cmd, args)
-		backend, err := filled.launch(names, serverArgs, s.Replicas, s.Plan, binding)
+		backend, err := filled.launch(names, serverArgs, s.Size, s.Plan, binding)
 		return func(ctx context.Context, p plan.Plan) (bool, error) {
 			result, err := runBench(ctx, backend.Fit(p), bench.Options{Launch: backend, Progress: a.stderr}, s.Repeat)
 			return result != nil && result.Summary.Passed, err

@@ -31,7 +31,7 @@ func (g GatewayCommand) WithRoles(replicas []record.ReplicaAddress) (GatewayComm
 			filled = append(filled, group...)
 			continue
 		case !slices.ContainsFunc(replicas, func(r record.ReplicaAddress) bool { return r.Role == role }):
-			return nil, settings.Invalid("gateway", "has {%s}, but no replica has that role: set --replicas N, and --prefill-replicas K after --", role)
+			return nil, settings.Invalid("gateway", "has {%s}, but no replica has that role: set --replicas and --prefill-replicas, or write out the URLs of running ones", role)
 		}
 		for _, replica := range replicas {
 			if replica.Role == role {
