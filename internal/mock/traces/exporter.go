@@ -53,6 +53,7 @@ func newExporter(endpoint string, log *slog.Logger) (*exporter, error) {
 	e.protocol = cmp.Or(setting(os.Getenv, "PROTOCOL"), "http/protobuf")
 	if u.Scheme == grpcProtocol {
 		e.protocol = grpcProtocol
+		u.Scheme = "http" // the exporter's word for gRPC in the clear
 	}
 	if e.protocol != grpcProtocol && u.Path == "" {
 		u.Path = tracesPath

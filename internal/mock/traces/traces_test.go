@@ -7,14 +7,17 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	spans "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -31,8 +34,13 @@ func send(t *testing.T, handler http.HandlerFunc, requests ...journal.Request) s
 	t.Helper()
 	server := httptest.NewServer(handler)
 	defer server.Close()
+	return sendTo(t, server.URL, requests...)
+}
+
+func sendTo(t *testing.T, endpoint string, requests ...journal.Request) string {
+	t.Helper()
 	var logs bytes.Buffer
-	sender, err := New(server.URL, slog.New(slog.NewTextHandler(&logs, nil)))
+	sender, err := New(endpoint, slog.New(slog.NewTextHandler(&logs, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -124,6 +132,31 @@ func TestWhatNeverHappenedIsAbsent(t *testing.T) {
 	}
 	if times := figures(got[0], "gen_ai.latency."); !maps.Equal(times, map[string]string{"e2e": "0.05", "time_in_queue": "0.05"}) {
 		t.Errorf("%v", times)
+	}
+}
+
+type grpcCollector struct {
+	collector.UnimplementedTraceServiceServer
+	calls atomic.Int32
+}
+
+func (c *grpcCollector) Export(context.Context, *collector.ExportTraceServiceRequest) (*collector.ExportTraceServiceResponse, error) {
+	c.calls.Add(1)
+	return &collector.ExportTraceServiceResponse{}, nil
+}
+
+func TestTheSchemeGRPCChoosesThatProtocol(t *testing.T) {
+	socket, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, received := grpc.NewServer(), &grpcCollector{}
+	collector.RegisterTraceServiceServer(server, received)
+	go server.Serve(socket) //nolint:errcheck // it ends when it is stopped
+	defer server.Stop()
+	logs := sendTo(t, "grpc://"+socket.Addr().String(), journal.Request{})
+	if received.calls.Load() != 1 {
+		t.Errorf("%d calls arrived, and the log is:\n%s", received.calls.Load(), logs)
 	}
 }
 
