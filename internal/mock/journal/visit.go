@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -17,7 +18,13 @@ type Visit struct {
 	Method, Path string
 
 	claimed atomic.Bool
-	unknown bool
+
+	arrived  time.Time
+	response statusWriter
+	body     *bodyCopy // nil unless bodies are kept
+	unknown  bool
+	// returned stays false if the handler panics, which is how it breaks a connection.
+	returned bool
 }
 
 type visitKey struct{}
@@ -49,32 +56,40 @@ type Door struct {
 // Before returns next, with the door before it.
 func (d Door) Before(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		arrived := time.Now()
-		visit := &Visit{Method: r.Method, Path: r.URL.Path}
+		visit := &Visit{Method: r.Method, Path: r.URL.Path, arrived: time.Now(), response: statusWriter{ResponseWriter: w}}
 		r = r.WithContext(context.WithValue(r.Context(), visitKey{}, visit))
-		var body *bodyCopy
 		if d.KeepsBodies && r.Body != nil {
-			body = &bodyCopy{ReadCloser: r.Body, visit: visit}
-			r.Body = body
+			visit.body = &bodyCopy{ReadCloser: r.Body, visit: visit}
+			r.Body = visit.body
 		}
-		response := &statusWriter{ResponseWriter: w}
-		next.ServeHTTP(response, r)
-		if visit.claimed.Load() {
-			return
-		}
-		entry := Request{
-			ID: r.Header.Get("X-Request-Id"), Method: visit.Method, Path: visit.Path, Replica: d.Replica,
-			Arrived: arrived, Header: r.Header, Work: Work{E2EMS: timings.MS(time.Since(arrived))},
-		}
-		// A client that waits to be asked for its body will send none after the answer.
-		if body != nil && r.Header.Get("Expect") == "" {
-			_, _ = io.CopyN(io.Discard, body, LongestBody+1) // what came before an error is kept
-		}
-		if body != nil {
-			entry.Body = KeepBody(body.kept)
-		}
-		d.add(entry, visit, response)
+		defer d.add(visit, r)
+		next.ServeHTTP(&visit.response, r)
+		visit.returned = true
 	})
+}
+
+func (d Door) add(v *Visit, r *http.Request) {
+	if v.claimed.Load() {
+		return
+	}
+	entry := Request{
+		ID: r.Header.Get("X-Request-Id"), Method: v.Method, Path: v.Path, Replica: d.Replica,
+		Arrived: v.arrived, Header: r.Header, Work: Work{E2EMS: timings.MS(time.Since(v.arrived))},
+	}
+	outcome := v.describeEnd(&entry, r.Context().Err() != nil)
+	entry.Outcome = string(outcome)
+	if v.unknown {
+		entry.Error = "unknown route"
+		d.OnUnknown(v.Method, v.Path)
+	}
+	if v.body != nil {
+		// A client that waits to be asked for its body will send none after the answer.
+		if v.returned && r.Header.Get("Expect") == "" {
+			v.body.readRest()
+		}
+		entry.Body = KeepBody(v.body.kept)
+	}
+	d.Log.AddOther(entry)
 }
 
 // The codes of gRPC that the door tells apart.
@@ -84,28 +99,26 @@ const (
 	grpcUnimplemented = "12"
 )
 
-func (d Door) add(entry Request, visit *Visit, response *statusWriter) {
-	outcome := metrics.Refused
-	code, message := grpcStatus(response.Header())
+// describeEnd gives the entry its status or its error.
+func (v *Visit) describeEnd(entry *Request, clientLeft bool) metrics.Outcome {
+	entry.Status = v.response.status
+	code, message := grpcStatus(v.response.Header())
 	switch {
+	case clientLeft && code == "" && entry.Status == 0, code == grpcCancelled:
+		return metrics.Cancelled
+	case !v.returned:
+		entry.Error = "the response was broken off"
+		return metrics.Failed
 	case code == "":
-		entry.Status = max(response.status, http.StatusOK)
-		outcome = outcomeOf(entry.Status)
+		entry.Status = cmp.Or(entry.Status, http.StatusOK)
+		return outcomeOf(entry.Status)
 	case code == grpcOK:
-		outcome = metrics.Succeeded
-	case code == grpcCancelled:
-		outcome = metrics.Cancelled
+		return metrics.Succeeded
 	case code == grpcUnimplemented && strings.HasPrefix(message, "unknown method"):
-		visit.MarkUnknown()
-	default:
-		entry.Error = message
+		v.MarkUnknown()
 	}
-	if visit.unknown {
-		entry.Error = "unknown route"
-		d.OnUnknown(visit.Method, visit.Path)
-	}
-	entry.Outcome = string(outcome)
-	d.Log.AddOther(entry)
+	entry.Error = message
+	return metrics.Refused
 }
 
 func outcomeOf(status int) metrics.Outcome {
@@ -156,4 +169,9 @@ func (b *bodyCopy) Read(to []byte) (int, error) {
 		b.kept = append(b.kept, to[:min(n, room)]...)
 	}
 	return n, err
+}
+
+// readRest takes in what the handler left unread, as far as it would be kept.
+func (b *bodyCopy) readRest() {
+	_, _ = io.CopyN(io.Discard, b, int64(LongestBody+1-len(b.kept))) // what came before an error is kept
 }
