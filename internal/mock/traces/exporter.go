@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -50,7 +51,7 @@ func newExporter(endpoint string, log *slog.Logger) (*exporter, error) {
 		return nil, err
 	}
 	e := &exporter{log: log, secrets: headerSecrets(), warnings: rate.Sometimes{Interval: time.Minute}}
-	e.protocol = cmp.Or(setting(os.Getenv, "PROTOCOL"), "http/protobuf")
+	e.protocol = chosenProtocol(log)
 	if u.Scheme == grpcProtocol {
 		e.protocol = grpcProtocol
 		u.Scheme = "http" // the exporter's word for gRPC in the clear
@@ -70,13 +71,22 @@ func newExporter(endpoint string, log *slog.Logger) (*exporter, error) {
 func connect(endpoint, protocol string) (sdk.SpanExporter, error) {
 	ctx := context.Background()
 	retry := otlptracehttp.RetryConfig{Enabled: true, InitialInterval: retryFor / 10, MaxInterval: retryFor / 3, MaxElapsedTime: retryFor}
-	switch protocol {
-	case grpcProtocol:
+	if protocol == grpcProtocol {
 		return otlptracegrpc.New(ctx, otlptracegrpc.WithEndpointURL(endpoint), otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig(retry)))
-	case "http/protobuf", "http/json": // the exporter reads the variable too
-		return otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(endpoint), otlptracehttp.WithRetry(retry))
 	}
-	return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL must be grpc, http/protobuf or http/json, not %q", protocol)
+	// This exporter reads the variable too, to choose between protobuf and JSON.
+	return otlptracehttp.New(ctx, otlptracehttp.WithEndpointURL(endpoint), otlptracehttp.WithRetry(retry))
+}
+
+// chosenProtocol passes over a name that it does not know, as the standard asks, so that a cluster's variables cannot stop the mock.
+func chosenProtocol(log *slog.Logger) string {
+	const usual = "http/protobuf"
+	protocol := cmp.Or(setting(os.Getenv, "PROTOCOL"), usual)
+	if slices.Contains([]string{usual, "http/json", grpcProtocol}, protocol) {
+		return protocol
+	}
+	log.Warn("OTEL_EXPORTER_OTLP_PROTOCOL is ignored: it must be http/protobuf, http/json or grpc", "value", protocol)
+	return usual
 }
 
 // ExportSpans returns no error, because the SDK would print it as it is, and a collector's error can repeat a header.
@@ -90,6 +100,9 @@ func (e *exporter) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) er
 		err = e.SpanExporter.ExportSpans(ctx, spans)
 	}
 	switch {
+	case err != nil && e.givenUp.Err() != nil:
+		e.failed.Add(int64(len(spans)))
+		e.warn("it had not taken them when the mock ended")
 	case err != nil:
 		e.failed.Add(int64(len(spans)))
 		e.warn(fmt.Sprintf("%.500s", e.secrets.Message(err.Error())))

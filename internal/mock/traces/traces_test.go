@@ -135,6 +135,17 @@ func TestWhatNeverHappenedIsAbsent(t *testing.T) {
 	}
 }
 
+func TestTheProtocolsVariable(t *testing.T) {
+	for protocol, want := range map[string]string{"http/json": "application/json", "thrift": "application/x-protobuf"} {
+		t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
+		got := ""
+		logs := send(t, func(_ http.ResponseWriter, r *http.Request) { got = r.Header.Get("Content-Type") }, journal.Request{})
+		if got != want || strings.Contains(logs, "is ignored") != (protocol == "thrift") {
+			t.Errorf("%s: sent %q, and the log is:\n%s", protocol, got, logs)
+		}
+	}
+}
+
 type grpcCollector struct {
 	collector.UnimplementedTraceServiceServer
 	calls atomic.Int32
