@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/loadtest/summary"
@@ -33,10 +34,7 @@ type Figure struct {
 
 // Find resolves a name as gates spell it: the clock defaults to the client's, and "_ms" is optional.
 func Find(name string) (Figure, error) {
-	all := map[string]Figure{}
-	for _, figure := range figures() {
-		all[figure.Name] = figure
-	}
+	all := figuresByName()
 	short, item := atFirstItem(strings.ReplaceAll(name, "_ms", ""))
 	for _, full := range []string{short, "client." + short} {
 		if figure, ok := all[full]; ok {
@@ -161,7 +159,16 @@ func Distributions(s *summary.Summary) iter.Seq2[string, *summary.Figure] {
 }
 
 // figures walks the summary's type, so that a figure can be gated from the day that it is added.
-func figures() []Figure { return Figure{}.within(reflect.TypeFor[summary.Summary]()) }
+// It does so once, since there are thousands, and a report looks many of them up.
+var figures = sync.OnceValue(func() []Figure { return Figure{}.within(reflect.TypeFor[summary.Summary]()) })
+
+var figuresByName = sync.OnceValue(func() map[string]Figure {
+	all := map[string]Figure{}
+	for _, figure := range figures() {
+		all[figure.Name] = figure
+	}
+	return all
+})
 
 // within lists the numbers inside a value of type t, which lies at f's path.
 func (f Figure) within(t reflect.Type) (all []Figure) {
