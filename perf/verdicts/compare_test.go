@@ -200,6 +200,7 @@ func (c compareCase) scoreWorse(tb testing.TB, score compareScore, capacity floa
 				result := compare.Sides(a, b, compare.DefaultSettings())
 				found := result.Verdict == verdict.IsWorse && hasAny(outcomes(result, change.figures...), verdict.Worse)
 				score.add(change.name, found)
+				score.add(change.name+"-verdict", result.Verdict == verdict.IsWorse)
 				if !found {
 					tb.Log(change.name, result.Reason)
 				}
@@ -209,6 +210,7 @@ func (c compareCase) scoreWorse(tb testing.TB, score compareScore, capacity floa
 }
 
 func TestComparisonsTellChangesFromNoise(t *testing.T) {
+	t.Parallel()
 	c := compareCase{slots: 4, seed: 1}
 	capacity := c.capacity(t, 100)
 	score := compareScore{}
@@ -229,7 +231,7 @@ func TestComparisonsTellChangesFromNoise(t *testing.T) {
 // BenchmarkCompare reports each question as a percentage of pairs. The rules were tuned on one set, and are judged on the other.
 func BenchmarkCompare(b *testing.B) {
 	const runs = 6
-	for name, set := range map[string][]compareCase{"tuning": compareSet(4, 64, "lognormal", 1), "judging": compareSet(2, 32, "pareto", 3)} {
+	for name, set := range map[string][]compareCase{"tuning": compareSet(4, 64, "lognormal", 1), "judging": compareSet(2, 32, "pareto", 4)} {
 		b.Run(name, func(b *testing.B) {
 			score := compareScore{}
 			for _, c := range set {

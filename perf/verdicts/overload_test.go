@@ -119,6 +119,7 @@ func TestOverloadIsNamedAboveCapacityOnly(t *testing.T) {
 	// The batching server's capacity is what BenchmarkOverload reports for it.
 	for c, known := range map[overloadCase]float64{fourSlots: 0, manySlots: 0, batching: 59.5} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			capacity := known
 			if known == 0 {
 				capacity = c.capacity(t)

@@ -46,6 +46,8 @@ func searchSets() map[string][]searchCase {
 			{over: sweep.Rate, slots: 64, ttft: 20},
 			{over: sweep.Rate, slots: 32, batching: true, ttft: 1},
 			{over: sweep.Replicas, slots: 8, ttft: 1, rate: 20},
+			{over: sweep.Rate, slots: 5, ttft: 2},
+			{over: sweep.Rate, slots: 12, heavy: true, ttft: 3},
 		},
 		"judging": {
 			{over: sweep.Concurrency, slots: 6, ttft: 0.3},
@@ -194,6 +196,8 @@ func (c searchCase) truth(tb testing.TB) float64 {
 type searched struct {
 	best, minutes                    float64
 	right, aboveCapacity, rangeHolds bool
+	// rough says that the search itself called its answer rough or short.
+	rough bool
 }
 
 // search runs with default settings. Unless it is virtual, its steps are as short as they would be on a real server.
@@ -212,6 +216,9 @@ func (c searchCase) search(tb testing.TB, truth float64, seed uint64, virtual bo
 	harder := func(a, b float64) bool { return a != b && (a > b) == (c.over != sweep.Replicas) }
 	s.rangeHolds = (holds == nil || !harder(*holds, truth)) && (fails == nil || !harder(truth, *fails))
 	for _, step := range outcome.Report.Steps {
+		if step.Value == s.best {
+			s.rough = step.Finding.Rough || step.Finding.Short
+		}
 		const warmup = searchTokens * searchInterval
 		s.minutes += (warmup + *step.Summary.DurationS) / 60
 	}
@@ -221,10 +228,13 @@ func (c searchCase) search(tb testing.TB, truth float64, seed uint64, virtual bo
 func TestASearchFindsTheSustainedLimit(t *testing.T) {
 	tuning := searchSets()["tuning"]
 	for _, c := range []searchCase{tuning[0], tuning[1], tuning[3], tuning[5]} {
-		truth := c.truth(t)
-		if got := c.search(t, truth, 1, false); !got.right || got.aboveCapacity {
-			t.Errorf("%v: got %+v, want about %v", c, got, truth)
-		}
+		t.Run(c.String(), func(t *testing.T) {
+			t.Parallel()
+			truth := c.truth(t)
+			if got := c.search(t, truth, 1, false); !got.right || got.aboveCapacity {
+				t.Errorf("got %+v, want about %v", got, truth)
+			}
+		})
 	}
 }
 
@@ -250,19 +260,23 @@ func BenchmarkSearch(b *testing.B) {
 }
 
 func (c searchCase) measure(b *testing.B, truth float64, virtual bool) {
+	const firstSeed = 101
 	var answers []float64
 	counts := map[string]float64{}
 	for b.Loop() {
-		s := c.search(b, truth, uint64(len(answers)+1), virtual)
+		s := c.search(b, truth, uint64(firstSeed+len(answers)), virtual)
 		answers = append(answers, s.best)
 		counts["minutes"] += s.minutes
-		for name, happened := range map[string]bool{"right": s.right, "above-capacity": s.aboveCapacity, "in-range": s.rangeHolds} {
+		events := map[string]bool{
+			"right": s.right, "above-capacity": s.aboveCapacity, "in-range": s.rangeHolds, "rough": s.rough, "wrong-unwarned": !s.right && !s.rough,
+		}
+		for name, happened := range events {
 			if happened {
 				counts[name]++
 			}
 		}
 	}
-	for _, name := range []string{"right", "above-capacity", "in-range", "minutes"} {
+	for _, name := range []string{"right", "above-capacity", "in-range", "rough", "wrong-unwarned", "minutes"} {
 		b.ReportMetric(counts[name]/float64(len(answers)), name)
 	}
 	b.Logf("truth %.3g, answers %v", truth, answers)

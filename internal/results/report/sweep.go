@@ -143,22 +143,31 @@ func (s Sweep) bearsOnAnswer(step SweepStep, w summary.Message) bool {
 		return step.Finding == nil
 	case "few_samples":
 		best, found := s.at(s.Best)
-		return !found || best.Dir == step.Dir
+		if !found {
+			return step.Finding == nil || !step.Finding.Plain
+		}
+		return best.Dir == step.Dir
 	default:
 		return true
 	}
 }
 
+// output is the step's output tokens a second, or 0.
+func (step SweepStep) output() float64 {
+	if rate := step.Summary.Throughput.OutputTokensPerS; rate != nil {
+		return *rate
+	}
+	return 0
+}
+
+func (s Sweep) peak() SweepStep {
+	return slices.MaxFunc(s.Steps, func(a, b SweepStep) int { return cmp.Compare(a.output(), b.output()) })
+}
+
 // headlines describe the step that the gates allow, beside the peak of all.
 func (s Sweep) headlines() []render.Headline {
-	output := func(step SweepStep) float64 {
-		if rate := step.Summary.Throughput.OutputTokensPerS; rate != nil {
-			return *rate
-		}
-		return 0
-	}
-	peak := slices.MaxFunc(s.Steps, func(a, b SweepStep) int { return cmp.Compare(output(a), output(b)) })
-	if output(peak) == 0 {
+	peak := s.peak()
+	if peak.output() == 0 {
 		return nil
 	}
 	at := func(step SweepStep, label, unit string, value *float64) render.Headline {
@@ -167,14 +176,14 @@ func (s Sweep) headlines() []render.Headline {
 	ttft := func(step SweepStep) render.Headline {
 		return at(step, "TTFT p99", "ms", statistic(step.Summary.Client.TTFTMS, "p99"))
 	}
-	highest := at(peak, "Peak throughput", "tokens/s", new(output(peak)))
+	highest := at(peak, "Peak throughput", "tokens/s", new(peak.output()))
 	best, found := s.at(s.Best)
 	if !found {
 		return []render.Headline{highest, ttft(peak)}
 	}
 	return []render.Headline{
 		{Label: "Meets the gates", Value: stepValue(best.Value), Detail: s.name(), Tone: render.Good},
-		at(best, "Throughput", "tokens/s", new(output(best))), ttft(best), highest,
+		at(best, "Throughput", "tokens/s", new(best.output())), ttft(best), highest,
 	}
 }
 
@@ -195,17 +204,31 @@ func (s Sweep) table() render.Section {
 	if s.Search {
 		section.Note = strings.TrimSpace(section.Note + " These figures cover each step's whole run. Its gates were judged on its steady part.")
 	}
+	if slices.ContainsFunc(s.Steps, func(step SweepStep) bool { return step.mark().Text == "glance" }) {
+		section.Note += " A glance is a brief step that looked good."
+	}
 	t.Columns = append(t.Columns, render.Column{Title: "gates"})
 	for i, step := range s.Steps {
-		cell := render.Cell{Text: "FAIL", Tone: render.Bad}
-		if step.passed() {
-			cell = render.Cell{Text: "pass", Tone: render.Good}
-		}
+		cell := step.mark()
 		t.Rows[i] = append(t.Rows[i], cell)
 		t.Rows[i][0].Tone = cell.Tone
 		t.Rows[i][0].Link = step.Dir + "/" + render.PageFile
 	}
 	return section
+}
+
+// mark is a step's result in a word or two.
+func (step SweepStep) mark() render.Cell {
+	switch {
+	case step.tooLight():
+		return render.Cell{Text: "too light", Tone: render.Doubt}
+	case !step.passed():
+		return render.Cell{Text: "FAIL", Tone: render.Bad}
+	case step.Finding != nil && step.Finding.Glance:
+		return render.Cell{Text: "glance", Tone: render.Good}
+	default:
+		return render.Cell{Text: "pass", Tone: render.Good}
+	}
 }
 
 func (s Sweep) failedGates() render.Section {

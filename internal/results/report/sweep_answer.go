@@ -16,6 +16,12 @@ type StepFinding struct {
 	Plain bool `json:"plain"`
 	// Short says that the step had too few requests, or too little time, to rely on a pass.
 	Short bool `json:"short"`
+	// Glance says that the search ended the step as soon as it looked good. No answer rests on such a step.
+	Glance bool `json:"glance"`
+	// Rough says that a gate's figure was noisy, and that the step was too short to pin it down.
+	Rough bool `json:"rough"`
+	// TooLight says that the step missed only gates that more load would help it meet, such as a least throughput.
+	TooLight bool `json:"too_light"`
 	// Requests counts those that were judged.
 	Requests int            `json:"requests"`
 	Gates    []summary.Gate `json:"gates"`
@@ -41,6 +47,8 @@ func (step SweepStep) passed() bool {
 	}
 	return step.Summary.Passed
 }
+
+func (step SweepStep) tooLight() bool { return step.Finding != nil && step.Finding.TooLight }
 
 // gates returns the gates as they were judged.
 func (step SweepStep) gates() []summary.Gate {
@@ -101,9 +109,7 @@ func (s Sweep) verdict() render.Verdict {
 	case s.Search && s.Best != nil:
 		return s.searchVerdict()
 	case s.Search && len(s.Steps) > 0:
-		easiest := s.easiestFirst()[0]
-		advice := fmt.Sprintf("Even %s, the easiest in the range, did not: widen --values, or ease the gates.", s.label(easiest.Value))
-		return render.Verdict{Tone: render.Bad, Word: "Failed", Reason: count + " " + advice + s.cause(&easiest.Value)}
+		return render.Verdict{Tone: render.Bad, Word: "Failed", Reason: count + s.whyNothing()}
 	case passed > 0 && passed == len(s.Steps):
 		return render.Verdict{Tone: render.Good, Word: "Passed", Reason: count}
 	}
@@ -116,13 +122,35 @@ func (s Sweep) verdict() render.Verdict {
 	return render.Verdict{Tone: render.Doubt, Word: "Limit", Reason: answer + count}
 }
 
+// whyNothing explains a search without an answer.
+func (s Sweep) whyNothing() string {
+	steps := s.easiestFirst()
+	for _, step := range slices.Backward(steps) {
+		if step.tooLight() {
+			return " No load in the range gives enough throughput while the other gates hold." + s.cause(&step.Value) + s.cause(s.Limit.FailedAt)
+		}
+	}
+	easiest := steps[0].Value
+	advice := "widen --values, or ease the gates"
+	if s.Over == "concurrency" && easiest == 1 {
+		advice = "ease the gates"
+	}
+	return fmt.Sprintf(" Even %s, the easiest in the range, did not: %s.", s.label(easiest), advice) + s.cause(&easiest)
+}
+
 func (s Sweep) searchVerdict() render.Verdict {
 	v := render.Verdict{Tone: render.Good, Word: "Found"}
 	v.Reason = fmt.Sprintf("The search ended at %s, which meets the gates.", s.label(*s.Best))
+	v.Reason += s.passedBeyond()
+	saturated := s.saturatedAt()
 	switch {
 	case s.Limit != nil && s.Limit.FailedAt != nil:
 		v.Reason += s.limitRange() + s.cause(s.Limit.FailedAt)
 	case s.Over == "replicas" && *s.Best == 1:
+	case s.Over == "concurrency" && saturated*4 <= *s.Best:
+		v.Tone = render.Doubt
+		v.Reason += fmt.Sprintf(" No step failed, but throughput hardly rises beyond %s, so more clients only wait: "+
+			"gate on a latency, such as ttft.p99.", s.label(saturated))
 	default:
 		v.Reason += " No step failed, so the limit may lie beyond it: widen --values."
 	}
@@ -133,10 +161,34 @@ func (s Sweep) searchVerdict() render.Verdict {
 		v.Tone = render.Doubt
 		v.Reason += fmt.Sprintf(" That step was too short to be sure of, with %s requests judged: "+
 			"give a longer --duration or more --requests.", render.Count(f.Requests))
+	case f.Rough && s.Limit.FailedAt != nil:
+		v.Tone = render.Doubt
+		v.Reason += fmt.Sprintf(" The answer is rough, since it rests on %s requests: "+
+			"for a closer one, give a longer --duration, or gate on a lower percentile.", render.Count(f.Requests))
 	case s.Limit.PlainlyHolds == nil && s.Limit.FailedAt != nil:
 		v.Tone = render.Doubt
 	}
 	return v
+}
+
+// passedBeyond explains a rate that passed in full and is not the answer.
+func (s Sweep) passedBeyond() string {
+	for _, step := range s.Steps {
+		last, _ := s.at(&step.Value)
+		shortOfFailure := s.Limit != nil && (s.Limit.FailedAt == nil || step.Value < *s.Limit.FailedAt)
+		if s.Over == "rate" && step.Value > *s.Best && shortOfFailure && last.passed() {
+			return fmt.Sprintf(" So did %s, but the server was not seen to serve that much.", s.label(step.Value))
+		}
+	}
+	return ""
+}
+
+// saturatedAt is the lowest value at which throughput is near its peak.
+func (s Sweep) saturatedAt() float64 {
+	const near = 0.9
+	peak := s.peak()
+	i := slices.IndexFunc(s.Steps, func(step SweepStep) bool { return step.output() >= near*peak.output() })
+	return s.Steps[i].Value
 }
 
 func (s Sweep) limitRange() string {

@@ -12,6 +12,9 @@ import (
 const Confidence = 0.99
 
 const (
+	// sameConfidence is that of the interval that must rule out a large change: 95% on each side, as is usual in a test of
+	// equivalence. It needs no allowance for a dozen figures, since "no change" asks that every one of them pass.
+	sameConfidence = 0.9
 	// A large change is largeFactor times the tolerance, and at most largeShare of A's figure beyond it.
 	largeFactor, largeShare = 5, 0.2
 	// A difference is plain when one run's typical latency is plainFactor times what the other's slowest requests saw.
@@ -102,13 +105,14 @@ func (r Rule) Judge(a, b Estimate) Finding {
 	large := max(Large(r.Tolerance)*math.Abs(a.Value), 2*r.Least)
 	counts := math.Abs(difference) > tolerance
 	moved := r.outcomeOf(difference)
-	f := Finding{Interval: r.interval(a, b), Outcome: Uncertain}
+	f := Finding{Interval: r.interval(a, b, Confidence), Outcome: Uncertain}
 	f.LooksWorse = counts && moved == Worse
 	f.LooksMuchWorse = f.LooksWorse && math.Abs(difference) > large
 
 	known := f.Interval != nil
 	beyondNoise := known && (f.Interval[0] > 0 || f.Interval[1] < 0)
-	noneLarge := known && f.Interval[0] >= -large && f.Interval[1] <= large
+	likely := r.interval(a, b, sameConfidence)
+	noneLarge := known && likely[0] >= -large && likely[1] <= large
 	switch {
 	case counts && beyondNoise:
 		f.Outcome = moved
@@ -136,19 +140,19 @@ func (r Rule) outcomeOf(difference float64) Outcome {
 	}
 }
 
-func (r Rule) interval(a, b Estimate) *[2]float64 {
+func (r Rule) interval(a, b Estimate, confidence float64) *[2]float64 {
 	if a.Freedom == 0 || b.Freedom == 0 {
 		return nil
 	}
 	a.Error = a.noise()
 	b.Error = b.noise()
 	if !r.ByRatio || min(a.Value, b.Value) <= r.Least {
-		margin := Margin(a, b)
+		margin := marginAt(confidence, a, b)
 		return &[2]float64{b.Value - a.Value - margin, b.Value - a.Value + margin}
 	}
 	a.Error /= a.Value
 	b.Error /= b.Value
-	factor := min(math.Exp(Margin(a, b)), widestRatio)
+	factor := min(math.Exp(marginAt(confidence, a, b)), widestRatio)
 	return &[2]float64{b.Value/factor - a.Value, b.Value*factor - a.Value}
 }
 
@@ -182,7 +186,9 @@ func (e Estimate) persistentError() float64 {
 }
 
 // Margin is half of Welch's interval for the sum or difference of independent estimates, or of Student's for one.
-func Margin(estimates ...Estimate) float64 {
+func Margin(estimates ...Estimate) float64 { return marginAt(Confidence, estimates...) }
+
+func marginAt(confidence float64, estimates ...Estimate) float64 {
 	var variance, weights float64
 	for _, e := range estimates {
 		own := e.Error * e.Error
@@ -192,7 +198,7 @@ func Margin(estimates ...Estimate) float64 {
 	if variance < 1e-18 {
 		return 0
 	}
-	return distuv.StudentsT{Sigma: math.Sqrt(variance), Nu: variance * variance / weights}.Quantile((1 + Confidence) / 2)
+	return distuv.StudentsT{Sigma: math.Sqrt(variance), Nu: variance * variance / weights}.Quantile((1 + confidence) / 2)
 }
 
 // plainlyAbove says that for at least half of its length, the slow run was far beyond the fast run's slowest requests.

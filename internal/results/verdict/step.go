@@ -25,14 +25,18 @@ const (
 // so the doubt about a figure is taken from the spread between parts, and not from the number of requests.
 const blocks = 8
 
+// longShare is the part of a step's full length from which a pass can be plain.
+// A queue's worst moments are rare, so a stretch without one proves little until it is long.
+const longShare = 0.25
+
 // Step judges one step of a search in its steady state, while it runs. It looks at the requests that have ended since
 // the load settled: they hold neither the opening burst nor the drain, and in a steady state they are a fair sample.
 type Step struct {
 	Gates        []StepGate
 	MaxErrorRate float64
-	// Open says that requests arrive at a rate, so that a backlog can grow.
-	Open   bool
-	RampMS float64
+	// RatePerS is the rate at which conversations arrive, or 0 for a closed load, in which no backlog can grow.
+	RatePerS float64
+	RampMS   float64
 	// Turns is the number of requests in a conversation, and ThinkMS the pause after each.
 	Turns   int
 	ThinkMS float64
@@ -67,6 +71,10 @@ type StepResult struct {
 	Plain bool
 	// Short says that there were too few requests or cycles to rely on a pass.
 	Short bool
+	// Roomy says that the gates held with room to spare for long enough, whatever the backlog did.
+	Roomy bool
+	// Rough says that a gate's figure is noisy, and that the step was too short to pin it down.
+	Rough bool
 	// Requests counts those that were judged, and Gates has the figures over them.
 	Requests int
 	Gates    []summary.Gate
@@ -77,6 +85,8 @@ type StepResult struct {
 	// RequestMS is the mean time of a request.
 	RequestMS float64
 }
+
+func (s *Step) open() bool { return s.RatePerS > 0 }
 
 // Add takes note of a request. They must come in the order of their ends.
 func (s *Step) Add(r StepRequest) {
@@ -119,10 +129,36 @@ func (s *Step) Result(endMS float64) StepResult {
 		steady, cycles = s.ended, 0
 	}
 	r := s.weigh(steady, cycles)
+	if r.Passed && s.open() {
+		s.allowForLuck(&r, steady)
+	}
 	if s.tooManyFailed() {
 		r.Passed, r.Plain = false, true
 	}
 	return r
+}
+
+// allowForLuck asks for room under each gate from an open load that ended early. A short run seldom meets a queue's
+// worst moments, so it usually understates its tail. The room shrinks to none as the step nears its full length.
+func (s *Step) allowForLuck(r *StepResult, steady []StepRequest) {
+	const mostErrors, roughShare = 0.5, 0.05
+	done := float64(len(steady)) / float64(s.mostRequests(*r))
+	if done >= 1 || len(steady) < blocks {
+		return
+	}
+	for i, g := range s.Gates {
+		e := g.estimate(steady, i)
+		noisy := e.doubt > *e.gate.Value*roughShare
+		if noisy && done < longShare {
+			r.Rough = true
+		}
+		if !e.holdsBy(mostErrors * (1 - done)) {
+			r.Passed = false
+			r.Gates[i].Passed = false
+			r.Gates[i].Verdict = summary.Inconclusive
+			r.Gates[i].Reason = "too near the limit for so few requests"
+		}
+	}
 }
 
 // tooManyFailed says that more requests have failed than the limit allows, by more than chance explains.
@@ -137,7 +173,7 @@ func (s *Step) tooManyFailed() bool {
 // FewestRequests is how many a pass needs: enough for three beyond each gate's percentile.
 func (s *Step) FewestRequests() int {
 	fewest := 50
-	if s.Open {
+	if s.open() {
 		fewest = 300
 	}
 	for _, g := range s.Gates {
@@ -152,7 +188,7 @@ func (s *Step) mostRequests(r StepResult) int {
 	const fewAtOnce = 16
 	atOnce := r.ServedPerS * r.RequestMS / 1e3
 	switch {
-	case !s.Open:
+	case !s.open():
 		return 4 * s.FewestRequests()
 	case s.Patient && atOnce < fewAtOnce:
 		return 80 * s.FewestRequests()
@@ -182,7 +218,7 @@ func (s *Step) cycleMS() float64 {
 	// leastMS keeps a step on a very fast server from being over before anything can go wrong.
 	const leastMS = 100
 	requestMS := meanRequestMS(s.ended)
-	if s.Open {
+	if s.open() {
 		unloadedMS := max(s.RequestMS, meanRequestMS(s.ended[:min(len(s.ended), 2*blocks)]))
 		requestMS = min(requestMS, 2*unloadedMS)
 	}
@@ -191,7 +227,7 @@ func (s *Step) cycleMS() float64 {
 
 func (s *Step) weigh(steady []StepRequest, cycles float64) StepResult {
 	needed := float64(closedCycles)
-	if s.Open {
+	if s.open() {
 		needed = openCycles
 	}
 	r := StepResult{Passed: true, Level: true, Requests: len(steady), RequestMS: meanRequestMS(steady)}
@@ -204,20 +240,21 @@ func (s *Step) weigh(steady []StepRequest, cycles float64) StepResult {
 		roomy = roomy && e.holdsBy(3)
 		hopeless = hopeless || e.plainlyMisses()
 	}
-	if s.Open && len(steady) >= blocks && cycles > 0 {
+	if s.open() && len(steady) >= blocks && cycles > 0 {
 		b := backlogOf(steady)
-		r.Overloaded, r.Level = b.grew(), b.isLevel()
+		r.Level = b.isLevel()
 		r.ServedPerS = b.perMS * 1e3 / float64(s.Turns)
 		if !r.Short {
 			r.ProvenPerS = r.ServedPerS * (1 - doubtOfRate(steady))
 		}
+		// A server that has served more than the planned rate can keep up, even if chance sent it more still.
+		r.Overloaded = b.grew() && r.ProvenPerS < s.RatePerS
 		r.Passed = r.Passed && !r.Overloaded
-		hopeless = hopeless || cycles >= backlogCycles && b.plainlyGrew()
+		hopeless = hopeless || r.Overloaded && cycles >= backlogCycles && b.plainlyGrew()
 	}
 	if r.Passed {
-		// A queue's worst moments are rare, so a stretch without one proves little until it is long.
-		longEnough := !r.Short && len(steady) >= s.mostRequests(r)/4
-		r.Plain = roomy && r.Level && longEnough
+		r.Roomy = roomy && !r.Short && float64(len(steady)) >= longShare*float64(s.mostRequests(r))
+		r.Plain = r.Roomy && r.Level
 	} else {
 		r.Plain = hopeless && cycles > 0
 	}

@@ -13,6 +13,8 @@ import (
 const (
 	// tolerance is how near a search comes to a limit on a rate or a length, as a fraction of it.
 	tolerance = 0.05
+	// roughTolerance takes its place where steps are too noisy to tell closer loads apart.
+	roughTolerance = 0.1
 	// glanceGap is the ratio between a pass and a failure above which a glance at the middle will do.
 	glanceGap = 1.3
 	// idleLoad is the mean number of requests in flight below which a lower rate would change nothing.
@@ -47,6 +49,7 @@ func (w *walk) search(ctx context.Context, values []float64) error {
 		conclude := concludeWhole
 		if !hasOwnShape(step.Plan) {
 			t := newTrial(step.Plan, s.requestMS(value), glance)
+			t.variesLoad = w.settings.Over == Concurrency || w.settings.Over == Rate
 			t.shape(&step, w.settings.Virtual)
 			conclude = t.conclude
 		}
@@ -74,9 +77,17 @@ func (s *search) add(value float64, f finding) {
 }
 
 // toRepeat returns the answer until it has passed as many runs as were asked for, and then 0.
+// A rough pass may have been luck, and a search favours the lucky, so it needs a second.
 func (s *search) toRepeat() float64 {
 	best, _ := s.answer()
-	if best == nil || s.passes[*best] >= max(1, s.settings.Repeat.Runs) {
+	if best == nil {
+		return 0
+	}
+	needed := max(1, s.settings.Repeat.Runs)
+	if s.findings[*best].Rough {
+		needed = max(needed, 2)
+	}
+	if s.passes[*best] >= needed {
 		return 0
 	}
 	return *best
@@ -92,9 +103,10 @@ func (s *search) easiestFirst() []float64 {
 }
 
 // bracket returns the easiest value that failed, and the hardest that passed short of it. Each is 0 if there is none.
+// A load that was only too light counts as a pass here, since the answer lies above it.
 func (s *search) bracket() (passed, failed float64) {
 	for _, value := range s.easiestFirst() {
-		if !s.findings[value].Passed {
+		if !s.findings[value].bearable() {
 			return passed, value
 		}
 		passed = value
@@ -165,6 +177,9 @@ func (s *search) between(low, high float64) float64 {
 		middle = threeDigits((low + high) / 2)
 	}
 	near := map[string]float64{Rate: tolerance, InputTokens: tolerance}[s.settings.Over]
+	if s.settings.Over == Rate && s.findings[low].Rough {
+		near = roughTolerance
+	}
 	if low == 0 || middle <= low || middle >= high || high <= low*(1+near) {
 		return 0
 	}
@@ -185,7 +200,7 @@ func (s *search) ceiling(passed, failed float64) float64 {
 	for _, f := range s.findings {
 		proven = max(proven, f.provenPerS)
 	}
-	if s.settings.Over != Rate || failed == 0 || !nearCapacity || proven == 0 {
+	if s.settings.Over != Rate || !nearCapacity || proven == 0 {
 		return math.Inf(1)
 	}
 	return threeDigits(proven)
@@ -194,7 +209,7 @@ func (s *search) ceiling(passed, failed float64) float64 {
 // passedNear says that a step has passed at the ceiling, or so little below it that another would add nothing.
 func (s *search) passedNear(ceiling float64) bool {
 	for value, f := range s.findings {
-		if f.Passed && !f.provisional && value <= ceiling && value*(1+tolerance/2) >= ceiling {
+		if f.bearable() && !f.provisional && value <= ceiling && value*(1+tolerance/2) >= ceiling {
 			return true
 		}
 	}
@@ -207,7 +222,7 @@ func (s *search) requestMS(value float64) float64 {
 	for _, other := range s.easiestFirst() {
 		f := s.findings[other]
 		distance := math.Abs(math.Log(other / value))
-		if (f.Passed || f.ServedPerS == nil) && distance < nearest {
+		if (f.bearable() || f.ServedPerS == nil) && distance < nearest {
 			requestMS, nearest = f.requestMS, distance
 		}
 	}
@@ -225,14 +240,14 @@ func (s *search) answer() (best *float64, limit *report.Limit) {
 	beyond := false
 	for _, value := range s.easiestFirst() {
 		f := s.findings[value]
-		beyond = beyond || !f.Passed
+		beyond = beyond || !f.bearable()
 		switch {
-		case beyond && !f.Passed && f.Plain && limit.PlainlyFails == nil:
+		case beyond && !f.bearable() && f.Plain && limit.PlainlyFails == nil:
 			limit.PlainlyFails = &value
-		case !beyond && (value <= ceiling || best == nil):
+		case !beyond && f.Passed && (value <= ceiling || best == nil):
 			best = &value
 			// A glance shows room to spare only if a load well above it has passed too.
-			if f.Plain || f.provisional && value*glanceGap <= passed {
+			if f.Plain || f.roomy && value <= ceiling || f.provisional && value*glanceGap <= passed {
 				limit.PlainlyHolds = &value
 			}
 		}

@@ -138,3 +138,43 @@ func TestStepsGoOnThroughADataset(t *testing.T) {
 		t.Errorf("steps skipped %v prompts: %v", skips, err)
 	}
 }
+
+// finish answers a search's steps from a function, and returns the values that it tried.
+func finish(s *search, findingAt func(value float64) finding) (tried []float64) {
+	for {
+		value, _ := s.next()
+		if value == 0 {
+			value = s.toRepeat()
+		}
+		if value == 0 {
+			return tried
+		}
+		tried = append(tried, value)
+		s.add(value, findingAt(value))
+	}
+}
+
+func TestARoughAnswerMustPassTwice(t *testing.T) {
+	s := newSearch(Settings{Over: Rate}, []float64{1, 2})
+	tried := finish(s, func(value float64) (f finding) {
+		lucky := value == 1.5 && s.tries[value] == 0
+		f.Passed = value <= 1.25 || lucky
+		f.Rough = true
+		return f
+	})
+	if best, _ := s.answer(); *best != 1.25 || s.passes[1.25] != 2 {
+		t.Errorf("found %v by %v", *best, tried)
+	}
+}
+
+func TestTheTopOfTheRangeIsNoAnswerUnlessItWasServed(t *testing.T) {
+	s := newSearch(Settings{Over: Rate}, []float64{30, 60})
+	tried := finish(s, func(value float64) (f finding) {
+		f.Passed = true
+		f.provenPerS = min(value, 58)
+		return f
+	})
+	if best, _ := s.answer(); *best != 58 {
+		t.Errorf("found %v by %v", *best, tried)
+	}
+}

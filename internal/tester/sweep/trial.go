@@ -44,6 +44,8 @@ type trial struct {
 	stopped bool
 	// staggered says that the search chose the ramp.
 	staggered bool
+	// variesLoad says that the search is over concurrency or rate, so that a harder step has more throughput.
+	variesLoad bool
 }
 
 // hasOwnShape says that a plan's load varies by design, so that it has no steady state and is judged as a whole.
@@ -55,7 +57,7 @@ func hasOwnLength(p plan.Plan) bool { return p.Requests > 0 || p.Duration > 0 }
 func newTrial(p plan.Plan, requestMS float64, glance bool) *trial {
 	t := &trial{stops: !hasOwnLength(p)}
 	t.judge = verdict.Step{
-		MaxErrorRate: p.MaxErrorRate, Open: p.Rate > 0, Turns: p.Turns, ThinkMS: timings.MS(p.ThinkTime),
+		MaxErrorRate: p.MaxErrorRate, RatePerS: p.Rate, Turns: p.Turns, ThinkMS: timings.MS(p.ThinkTime),
 		RequestMS: requestMS, Glance: glance && t.stops,
 	}
 	for _, text := range p.SLOs {
@@ -144,31 +146,50 @@ type finding struct {
 	// provenPerS is a rate that the server has shown that it can serve, and level says that the backlog plainly did not grow.
 	provenPerS float64
 	level      bool
-	requestMS  float64
+	// roomy says that the gates held with room to spare, whatever the backlog did.
+	roomy     bool
+	requestMS float64
 	// provisional marks a result that must be tried again before the search can end on it.
 	provisional bool
 }
 
-// conclude judges a step. The gates that were not watched, such as those on throughput, are taken from its whole run.
+// bearable says that the step gives no reason to stop raising the load.
+func (f finding) bearable() bool { return f.Passed || f.TooLight }
+
+// conclude judges a step. The gates that were not watched, such as those on throughput, are taken from its summary.
 func (t *trial) conclude(s *summary.Summary) finding {
 	r := t.judge.Result(t.endMS)
-	f := finding{provenPerS: r.ProvenPerS, level: r.Level, requestMS: r.RequestMS}
-	f.StepFinding = report.StepFinding{Plain: r.Plain, Short: r.Short, Requests: r.Requests, Overloaded: r.Overloaded}
+	f := finding{provenPerS: r.ProvenPerS, level: r.Level, roomy: r.Roomy, requestMS: r.RequestMS}
+	f.StepFinding = report.StepFinding{Plain: r.Plain, Short: r.Short, Rough: r.Rough, Requests: r.Requests, Overloaded: r.Overloaded}
 	if r.ServedPerS > 0 {
 		f.ServedPerS = &r.ServedPerS
 	}
+	var unwatched []summary.Gate
 	for _, g := range s.Gates {
 		watched := slices.IndexFunc(r.Gates, func(w summary.Gate) bool { return w.Gate == g.Gate })
 		if watched >= 0 {
 			g = r.Gates[watched]
+		} else {
+			g = verdict.OnPlateau(g, s)
+			unwatched = append(unwatched, g)
 		}
 		f.Gates = append(f.Gates, g)
 	}
 	f.settle(s, r.Passed)
+	if f.Passed && slices.ContainsFunc(unwatched, verdict.NarrowlyHolds) {
+		f.Plain = false
+		f.roomy = false
+	}
+	if slices.ContainsFunc(unwatched, verdict.WidelyMisses) {
+		f.Plain = true
+	}
+	failsOtherwise := slices.ContainsFunc(f.Gates, func(g summary.Gate) bool { return !g.Passed && !verdict.WantsMoreLoad(g, s) })
+	f.TooLight = t.variesLoad && r.Passed && !f.Passed && !failsOtherwise && !f.Unsent && s.Requests.Succeeded > 0
 	// A ramp that was shorter than a request left the clients bunched, which may be all that failed.
 	bunched := t.staggered && t.stops && t.judge.RampMS < r.RequestMS*float64(t.judge.Turns)
-	if f.Passed {
+	if f.bearable() {
 		f.provisional = t.judge.Glance && t.stopped && r.Short
+		f.Glance = f.provisional
 	} else {
 		f.provisional = bunched && s.Requests.Failed == 0
 	}
