@@ -32,7 +32,7 @@ func (a *attempt) answer() {
 	x := a.exchange
 	switch {
 	case x.refusal != nil:
-		a.do(x.refusal.step())
+		a.do(x.refusal.step(x.arrivals()[0] != a))
 	case !a.streamed():
 		a.do(takeover.Step{Status: http.StatusOK, Data: x.script.whole(a), End: true})
 	case x.play != nil:

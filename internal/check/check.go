@@ -67,7 +67,7 @@ func tryRunning(ctx context.Context, s Settings) (*Report, error) {
 			f = session.try(p, s.LongWait+s.Timeout/2)
 		default:
 			began := time.Now()
-			f = session.try(p, min(remaining, s.Timeout/2))
+			f = session.try(p, min(remaining, s.Timeout*2/3))
 			remaining -= time.Since(began)
 		}
 		checks = append(checks, p.conclude(f))

@@ -95,6 +95,7 @@ func TestEachFaultFailsItsOwnPoint(t *testing.T) {
 		"drops stream_options":         {&testGateway{request: replacing("stream_options", "ignored")}, "usage_kept", "include_usage"},
 		"always says stop":             {&testGateway{line: replacing(`"length"`, `"stop"`)}, "finish_reason_kept", "for length"},
 		"decodes each read":            {&testGateway{decodesEachRead: true}, "split_character_intact", "from byte 6"},
+		"searches lines for DONE":      {&testGateway{line: dropping(`"data: [DONE]"`)}, "quoted_done_intact", "from byte 19"},
 		"limits lines":                 {&testGateway{longestLine: 64 << 10}, "large_event_intact", "connection failed"},
 		"limits bodies":                {&testGateway{largestBody: 1 << 20}, "large_prompt_intact", "413"},
 		"trims prompts":                {&testGateway{request: replacing("line 50000 ", "")}, "large_prompt_intact", "another prompt"},
@@ -112,6 +113,9 @@ func TestEachFaultFailsItsOwnPoint(t *testing.T) {
 		},
 		"drops Retry-After": {
 			&testGateway{refusal: func(res *http.Response) { res.Header.Del("Retry-After") }}, "error_status_kept", "Retry-After was dropped",
+		},
+		"invents Retry-After": {
+			&testGateway{refusal: func(res *http.Response) { res.Header.Set("Retry-After", "1") }}, "error_status_kept", `2 arrived as "1"`,
 		},
 		"words errors itself": {
 			&testGateway{refusal: func(res *http.Response) { res.Body = io.NopCloser(strings.NewReader("Oops")) }}, "error_status_kept", `arrived as "Oops"`,

@@ -118,9 +118,11 @@ func tryStatuses(ctx context.Context, s *session) finding {
 	return worst(findings...)
 }
 
-// sameRefusal gives every retry the same refusal. A gateway may put words of its own around the message.
+// sameRefusal refuses every retry too. A gateway may put words of its own around the message.
 func (s *session) sameRefusal(ctx context.Context, sent refusal) finding {
-	_, r, err := s.complete(ctx, scene{refusal: &sent})
+	x, r, err := s.complete(ctx, scene{refusal: &sent})
+	ofFirst := r.retryAfter == strconv.Itoa(sent.retryAfter)
+	ofRetry := r.retryAfter == strconv.Itoa(shortestRetryAfter) && len(x.arrivals()) > 1
 	switch {
 	case err != nil:
 		return untried(err)
@@ -130,7 +132,7 @@ func (s *session) sameRefusal(ctx context.Context, sent refusal) finding {
 		return failed("the message %q arrived as %s", sent.message, s.quote(messageOf(r.refusal)))
 	case sent.retryAfter > 0 && r.retryAfter == "":
 		return failed("Retry-After was dropped")
-	case sent.retryAfter > 0 && r.retryAfter != strconv.Itoa(sent.retryAfter):
+	case sent.retryAfter > 0 && !ofFirst && !ofRetry:
 		return failed("Retry-After %d arrived as %s", sent.retryAfter, s.quote(r.retryAfter))
 	}
 	return passed("each arrived")

@@ -32,8 +32,12 @@ func tryReach(ctx context.Context, s *session) finding {
 }
 
 func tryText(ctx context.Context, s *session) finding {
-	text := says("Hello", ",", " ", " world", "\n\n", "data: [DONE]", "\r\n\t", `"quoted" \n <b>&`, " café", " Привет", " 你好", " 🙂", "\u2028", " end ")
+	text := says("Hello", ",", " ", " world", "\n\n", "\r\n\t", `"quoted" \n <b>&`, " café", " Привет", " 你好", " 🙂", "\u2028", " end ")
 	return s.sameText(ctx, scene{script: text})
+}
+
+func tryQuotedDone(ctx context.Context, s *session) finding {
+	return s.sameText(ctx, scene{script: says("A stream ends with ", "data: [DONE]", ", and no sooner.")})
 }
 
 // sameText passes if a scene's text arrives as the script has it.

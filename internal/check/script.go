@@ -120,6 +120,13 @@ func (r refusal) object() object {
 	return object{"error": object{"message": r.message, "type": r.kind, "param": nil, "code": r.status}}
 }
 
-func (r refusal) step() takeover.Step {
-	return takeover.Step{Status: r.status, RetryAfter: r.retryAfter, Data: r.object().encode(), End: true}
+// shortestRetryAfter is what a retry is told, so that a gateway that obeys it does not use up the check's time.
+const shortestRetryAfter = 1
+
+func (r refusal) step(isRetry bool) takeover.Step {
+	step := takeover.Step{Status: r.status, RetryAfter: r.retryAfter, Data: r.object().encode(), End: true}
+	if isRetry {
+		step.RetryAfter = min(r.retryAfter, shortestRetryAfter)
+	}
+	return step
 }

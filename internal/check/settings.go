@@ -19,7 +19,7 @@ type Settings struct {
 	LongWait time.Duration `yaml:"long_wait" env:"LONG_WAIT" help:"also try a first token that takes this long, such as 90s"`
 	Out      string        `yaml:"out" env:"OUT" help:"folder for check.json, summary.md, junit.xml and gateway.log (default: runs/check-<time>)"`
 
-	Timeout      time.Duration `yaml:"timeout" env:"TIMEOUT" help:"time limit for all points together, apart from --long-wait; one point may take half"`
+	Timeout      time.Duration `yaml:"timeout" env:"TIMEOUT" help:"time limit for all points together, apart from --long-wait; one point may take two thirds"`
 	ReadyTimeout time.Duration `yaml:"ready_timeout" env:"READY_TIMEOUT" help:"wait this long for the gateway to pass on a first request"`
 
 	Model      string   `yaml:"model" env:"MODEL" group:"Connection" help:"model to ask for (default: asked of the gateway)"`

@@ -13,7 +13,7 @@ import (
 
 const (
 	// cancelPatience allows for a gateway that looks for lost clients once a second.
-	cancelPatience = 2 * time.Second
+	cancelPatience = 1500 * time.Millisecond
 	// beforeCancel outlasts the time in which the mock takes a closed connection for a client that has only finished sending.
 	beforeCancel = 200 * time.Millisecond
 	tokenGap     = 20 * time.Millisecond
