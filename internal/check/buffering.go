@@ -14,9 +14,14 @@ const (
 	tokenPatience = time.Second
 )
 
-func tryPlainTokens(ctx context.Context, s *session) finding { return s.stepTokens(ctx, false) }
-
-func tryCompressedTokens(ctx context.Context, s *session) finding { return s.stepTokens(ctx, true) }
+// tryBuffering also asks for gzip, as most clients do by default.
+func tryBuffering(ctx context.Context, s *session) finding {
+	plain := s.stepTokens(ctx, false).in("without Accept-Encoding")
+	if plain.result == Fail {
+		return plain
+	}
+	return worst(plain, s.stepTokens(ctx, true).in("with Accept-Encoding: gzip"))
+}
 
 // stepTokens has the backend send a token only once the one before has reached the client. A gateway that
 // waits for more bytes, or for the end, thus waits for ever. One that flushes on a timer makes every token late.
@@ -63,7 +68,7 @@ func (s *session) stepTokens(ctx context.Context, acceptsGzip bool) finding {
 	if late >= steppedTokens-1 {
 		return failed("%d of %d tokens were overtaken by later requests, and the quickest took %s", late, steppedTokens, quickest)
 	}
-	return passed("none was held back")
+	return passed("none was held back, with or without Accept-Encoding")
 }
 
 func since(t time.Time) time.Duration { return time.Since(t).Round(time.Millisecond) }

@@ -59,7 +59,7 @@ func tryRunning(ctx context.Context, s Settings) (*Report, error) {
 		case p.name == longWaitPoint && s.LongWait == 0:
 			f = leftOut("tried only with --long-wait, since it takes that long")
 		case p.name == reachPoint:
-			f = session.try(p, s.ReadyTimeout+s.Timeout/4)
+			f = session.try(p, s.startLimit())
 			reached = f.result == Pass
 		case !reached:
 			f = untried(fmt.Errorf("it rests on %s", reachPoint))

@@ -99,9 +99,9 @@ func TestEachFaultFailsItsOwnPoint(t *testing.T) {
 		"limits lines":                 {&testGateway{longestLine: 64 << 10}, "large_event_intact", "connection failed"},
 		"limits bodies":                {&testGateway{largestBody: 1 << 20}, "large_prompt_intact", "413"},
 		"trims prompts":                {&testGateway{request: replacing("line 50000 ", "")}, "large_prompt_intact", "another prompt"},
-		"never flushes":                {&testGateway{neverFlushes: true}, "not_buffered not_buffered_with_gzip", "token 1 had not arrived"},
-		"lags one event":               {&testGateway{lagsOneEvent: true}, "not_buffered not_buffered_with_gzip", "token 1 had not arrived"},
-		"holds compressed bytes":       {&testGateway{compresses: true, holdsCompressed: true}, "not_buffered_with_gzip", "had not arrived"},
+		"never flushes":                {&testGateway{neverFlushes: true}, "not_buffered", "without Accept-Encoding, token 1 had not arrived"},
+		"lags one event":               {&testGateway{lagsOneEvent: true}, "not_buffered", "without Accept-Encoding, token 1 had not arrived"},
+		"holds compressed bytes":       {&testGateway{compresses: true, holdsCompressed: true}, "not_buffered", "gzip, token 1 had not arrived"},
 		"ignores cancels":              {&testGateway{ignoresCancel: true}, "cancel_reaches_backend queued_cancel_reaches_backend", "still open"},
 		"sees a cancel only on write":  {&testGateway{cancelsOnWrite: true}, "queued_cancel_reaches_backend", "still open"},
 		"drops error events":           {&testGateway{line: dropping(`"error"`)}, "stream_error_kept", "[DONE]"},
@@ -199,6 +199,20 @@ func TestWhatCannotBeTriedIsASkip(t *testing.T) {
 		report := run(t, only(behind(t, g), "not_buffered", "cancel_reaches_backend", "cut_stream_is_error"))
 		expect(t, report, Fail, []string{"not_buffered"}, "whole reply")
 		expect(t, report, Skip, []string{"cancel_reaches_backend", "cut_stream_is_error"}, "whole reply")
+	})
+	t.Run("a replica that dies", func(t *testing.T) {
+		g := &testGateway{ignoresCancel: true}
+		s := behind(t, g)
+		doomed := mockserver.StartTest(t)
+		s.ReplicaURLs = append(s.ReplicaURLs, doomed.URL())
+		g.request = func(body string) string {
+			if strings.Contains(body, "-1 Say") {
+				doomed.Close()
+			}
+			return body
+		}
+		report := run(t, only(s, "cancel_reaches_backend", "error_status_kept"))
+		expect(t, report, Skip, []string{"cancel_reaches_backend", "error_status_kept"}, "was lost")
 	})
 	t.Run("no time", func(t *testing.T) {
 		mock := mockserver.StartTest(t)

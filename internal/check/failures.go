@@ -65,10 +65,18 @@ func tryBrokenStream(ctx context.Context, s *session) finding {
 	return s.mustBeError(ctx, (*attempt).drop)
 }
 
-// tryCutStream asks for no error, since the backend gave none: a gateway that only relays bytes cannot know of the cut.
-// But it must leave the client the means to see it.
+// tryCutStream demands no error, since a gateway that only relays bytes cannot know of every cut.
+// But it must leave the client the means to see one.
 func tryCutStream(ctx context.Context, s *session) finding {
-	_, r, err := s.interrupt(ctx, withCut)
+	cut := s.mustNotComplete(ctx, withCut).in("after a clean end")
+	dropped := s.mustNotComplete(ctx, (*attempt).drop).in("after a dropped connection")
+	s.succeedOnce(ctx)
+	return worst(cut, dropped)
+}
+
+// mustNotComplete fails if the client gets an ending that the backend never sent.
+func (s *session) mustNotComplete(ctx context.Context, badEnd func(*attempt)) finding {
+	_, r, err := s.interrupt(ctx, badEnd)
 	switch {
 	case err != nil:
 		return untried(err)

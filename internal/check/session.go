@@ -91,10 +91,7 @@ func (s *session) watch(url string) error {
 	s.replicas = append(s.replicas, replica)
 	name := core.Shown(replica.Base)
 
-	silence := time.AfterFunc(s.settings.Timeout/2, func() { s.end(errors.New("it did not answer in time")) })
-	defer silence.Stop()
-	call := replica.NewCall(http.MethodGet, replica.URL(takeover.Route+s.mark), nil)
-	res, err := replica.Open(s.ctx, call) //nolint:bodyclose // the goroutine below closes it
+	res, err := s.openWatch(replica) //nolint:bodyclose // the goroutine below closes it
 	if err != nil {
 		return fmt.Errorf("cannot reach the replica at %s, which must be a mock's own address: %w", name, replica.Safe(err))
 	}
@@ -108,6 +105,19 @@ func (s *session) watch(url string) error {
 		s.end(fmt.Errorf("the replica at %s was lost (%w)", name, replica.Safe(err)))
 	})
 	return nil
+}
+
+// openWatch tries for a while, since the mock may have been started only a moment ago.
+func (s *session) openWatch(replica *core.Caller) (*http.Response, error) {
+	silence := time.AfterFunc(s.settings.startLimit(), func() { s.end(errors.New("it did not answer in time")) })
+	defer silence.Stop()
+	call := replica.NewCall(http.MethodGet, replica.URL(takeover.Route+s.mark), nil)
+	for deadline := time.Now().Add(s.settings.ReadyTimeout); ; {
+		res, err := replica.Open(s.ctx, call)
+		if err == nil || time.Now().After(deadline) || sleep(s.ctx, moment) != nil {
+			return res, err
+		}
+	}
 }
 
 func (s *session) refusedWatch(name string, res *http.Response) error {

@@ -20,7 +20,7 @@ type Settings struct {
 	Out      string        `yaml:"out" env:"OUT" help:"folder for check.json, summary.md, junit.xml and gateway.log (default: runs/check-<time>)"`
 
 	Timeout      time.Duration `yaml:"timeout" env:"TIMEOUT" help:"time limit for all points together, apart from --long-wait; one point may take two thirds"`
-	ReadyTimeout time.Duration `yaml:"ready_timeout" env:"READY_TIMEOUT" help:"wait this long for the gateway to pass on a first request"`
+	ReadyTimeout time.Duration `yaml:"ready_timeout" env:"READY_TIMEOUT" help:"wait this long for each mock to answer, and for the gateway to pass on a first request"`
 
 	Model      string   `yaml:"model" env:"MODEL" group:"Connection" help:"model to ask for (default: asked of the gateway)"`
 	APIKey     string   `yaml:"api_key" env:"API_KEY" secret:"true" group:"Connection" help:"bearer token of the gateway (default: OPENAI_API_KEY)"`
@@ -74,6 +74,9 @@ func (s Settings) validate() error {
 		settings.NotNegative("ready_timeout", s.ReadyTimeout),
 	)
 }
+
+// startLimit bounds the wait for a server to be ready, with time for a try that begins at its last moment.
+func (s Settings) startLimit() time.Duration { return s.ReadyTimeout + s.Timeout/4 }
 
 func (s Settings) gatewayEndpoint() plan.Endpoint {
 	e := plan.Default().Endpoint
