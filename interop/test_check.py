@@ -16,8 +16,6 @@ Failures = Callable[..., set[str]]
 # A gateway's own limit on a wait is set to 1 s where the long wait is meant to fail.
 LONG_WAIT = ("--long-wait", "2s")
 
-BUFFERED = {"not_buffered", "not_buffered_with_gzip"}
-
 NGINX_SAFE = "proxy_http_version 1.1; proxy_buffering off; client_max_body_size 64m; proxy_read_timeout 10m;"
 HAPROXY_SAFE = "option http-no-delay\n option abortonclose\n timeout server 10m"
 
@@ -56,13 +54,13 @@ def over(gateway: Server, *replicas: Server) -> list[Word]:
         pytest.param(NGINX_SAFE, set(), id="safe"),
         pytest.param(
             NGINX_SAFE.replace("proxy_buffering off;", "gzip on; gzip_types text/event-stream;"),
-            {"not_buffered_with_gzip"},
+            {"not_buffered"},
             id="gzip",
         ),
         pytest.param(
             # HTTP/1.0 is spelled out, since it is the default only in older versions.
             "proxy_http_version 1.0;",
-            {*BUFFERED, "large_prompt_intact", "broken_stream_is_error"},
+            {"not_buffered", "large_prompt_intact", "broken_stream_is_error"},
             id="defaults",
         ),
         pytest.param(NGINX_SAFE.replace("10m", "1s"), {"long_wait_survived"}, id="impatient"),
@@ -89,8 +87,8 @@ def test_nginx(mock: StartMock, servers: Servers, failures: Failures, settings: 
     ("settings", "expected"),
     [
         pytest.param(HAPROXY_SAFE, set(), id="safe"),
-        pytest.param(f"{HAPROXY_SAFE}\n compression algo gzip", {"not_buffered_with_gzip"}, id="gzip"),
-        pytest.param("timeout server 10m", {*BUFFERED, "queued_cancel_reaches_backend"}, id="defaults"),
+        pytest.param(f"{HAPROXY_SAFE}\n compression algo gzip", {"not_buffered"}, id="gzip"),
+        pytest.param("timeout server 10m", {"not_buffered", "queued_cancel_reaches_backend"}, id="defaults"),
     ],
 )
 def test_haproxy(mock: StartMock, servers: Servers, failures: Failures, settings: str, expected: set[str]) -> None:
