@@ -40,7 +40,6 @@ func (a *API) loads(c echo.Context) error {
 			"num_total_tokens": load.ContextTokens + load.WaitingTokens, "max_total_num_tokens": load.PoolTokens(),
 			"max_running_requests": load.Config.MaxNumSeqs, "token_usage": load.KVUsage(),
 			"gen_throughput": load.Throughput, "cache_hit_rate": load.HitRate(),
-			"utilization": 0, // as on an SGLang server that was given no target
 		})
 	}
 	return c.JSON(http.StatusOK, object{"timestamp": time.Now().UTC().Format(time.RFC3339Nano), "version": version.String(), "loads": list})
