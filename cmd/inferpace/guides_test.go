@@ -18,6 +18,7 @@ const guideStandIns = `#!/bin/sh
 case "${0##*/} $*" in
 "vllm serve --help"*) echo --port ;;
 "vllm serve "*) shift 2; exec inferpace serve "$@" ;;
+"vllm-router "*|"python -m sglang_router"*) until [ "$1" = --port ]; do shift; done; exec hash-router -port "$2" $(printf '%s\n' "$@" | grep ^http) ;;
 docker*) ;;
 *) exec inferpace bench --requests 2 --output-tokens 2 ;;
 esac
@@ -68,7 +69,7 @@ func extract(t *testing.T, file, pattern string) (found []string) {
 func runGuide(t *testing.T, script string) {
 	t.Parallel()
 	dir := t.TempDir()
-	for _, name := range []string{"vllm", "aiperf", "guidellm", "docker"} {
+	for _, name := range []string{"vllm", "aiperf", "guidellm", "docker", "vllm-router", "python"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(guideStandIns), 0o755); err != nil {
 			t.Fatal(err)
 		}
@@ -84,6 +85,7 @@ func runGuide(t *testing.T, script string) {
 		{`\w+:80[08]0`, address.String()}, {`inferpace +serve`, fmt.Sprint("$0 --port ", address.Port)},
 		// Loads shrink, and limits on time widen so that a busy machine passes.
 		{`--tps \d+`, "--tps 20000"}, {`--ttft \w+`, "--ttft 1ms"}, {`--requests \d+`, "--requests 4"}, {`--duration \w+`, "--duration 100ms"},
+		{`(--vary \w+=\w+,\w+)\S*`, "$1"}, {`tps=\d+`, "tps=20000"}, {`--preset \S+`, ""},
 		{`--values 1,8,64`, "--values 1"}, {`--values 20\.\.80`, "--values 80..81"},
 		{`inferpace calibrate`, "INFERPACE_DURATION=50ms $0"}, {`(<|--min-difference )\d+ms`, "${1}600s"},
 	} {

@@ -35,7 +35,11 @@ func hashRouter() {
 	if *strip {
 		proxy.ModifyResponse = stripTimings
 	}
-	log.Fatal(http.ListenAndServe("127.0.0.1:"+*port, proxy))
+	log.Fatal(http.ListenAndServe("127.0.0.1:"+*port, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise a quick reply closes the request's body while the proxy still reads it, and the proxy drops the stream.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	})))
 }
 
 // stripTimings renames the mock's key, and keeps the body's length.
