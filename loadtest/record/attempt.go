@@ -41,6 +41,8 @@ type Replica struct {
 	Name   string        `json:"name"`
 	URL    string        `json:"url,omitempty"`
 	Source ReplicaSource `json:"source,omitempty"`
+	// MetricsURL is that of its readings among the samples, where the source is FromMetrics.
+	MetricsURL string `json:"metrics_url,omitempty"`
 	// Complete says that the replica was read once more after the load had ended, and Error why a reading failed.
 	Complete bool   `json:"complete"`
 	Error    string `json:"error,omitempty"`

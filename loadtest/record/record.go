@@ -54,4 +54,6 @@ type Asked struct {
 	// PrefixTokens is the length of a prefix shared by plan, and RepeatedPrefix says that it had been sent before.
 	PrefixTokens   int  `json:"prefix_tokens,omitempty"`
 	RepeatedPrefix bool `json:"repeated_prefix,omitempty"`
+	// HistoryTokens is the part of the prompt that earlier turns sent or received.
+	HistoryTokens int `json:"history_tokens,omitempty"`
 }

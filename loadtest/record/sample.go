@@ -6,8 +6,6 @@ type Sample struct {
 	AtMS   float64        `json:"at_ms"`
 	Tester *TesterReading `json:"tester,omitempty"`
 	Server *ServerReading `json:"server,omitempty"`
-	// Replica is a reading of a server behind the gateway. Its URL is that of an item of replicas.json.
-	Replica *ServerReading `json:"replica,omitempty"`
 }
 
 // TesterReading is the tester's own health since the reading before.
@@ -35,6 +33,8 @@ type ServerReading struct {
 	URL string `json:"url"`
 	// Source is the family of metric names, such as "vllm".
 	Source string `json:"source"`
+	// Mock says that the server is the mock, which bears other servers' names too.
+	Mock bool `json:"mock,omitempty"`
 	// TookMS is how long the scrape took: the values are of some instant within that time after Sample.AtMS.
 	TookMS float64 `json:"took_ms,omitempty"`
 	// ProcessStart tells the processes behind one URL apart. It is as the server gives it, usually in Unix seconds.

@@ -39,6 +39,8 @@ type Summary struct {
 	Images   *Repeats `json:"images,omitempty"`
 	Prefixes *Repeats `json:"prefixes,omitempty"`
 	Scraped  []Scrape `json:"scraped,omitempty"`
+	// Fleet is set where the run read the replicas behind a gateway, or simulated several.
+	Fleet *Fleet `json:"fleet,omitempty"`
 	// Repeats is set where the folders are runs of one plan that took turns.
 	Repeats  *Repeated `json:"repeats,omitempty"`
 	Failures []Failure `json:"failures"`

@@ -120,7 +120,8 @@ func (j *Job) describeProgress(entry *attempts.Attempt) {
 	if c.tokens == length && c.events > 0 {
 		entry.E2EMS = timings.MS(c.server.e2e)
 	}
-	if j.Timing.PrefixCache {
+	// A prompt that was fetched from a prefill replica has been counted there.
+	if j.Timing.PrefixCache && j.runs[0].sequence.Transfer == nil {
 		entry.CachedTokens = &cached
 	}
 }

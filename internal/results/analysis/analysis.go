@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/inferpace/inferpace/internal/results/crosscheck"
+	"github.com/inferpace/inferpace/internal/results/grade"
 	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
@@ -29,6 +30,7 @@ type Analysis struct {
 	replies                    replyChecks
 	gates                      []gate.Gate
 	check                      crosscheck.Check
+	fleet                      grade.Fleet
 	findings                   crosscheck.Findings
 	// ownShard is set for the report that a shard writes as it ends, which cannot have the others.
 	ownShard bool
@@ -53,6 +55,9 @@ func (a *Analysis) fill(ctx context.Context, folders []*record.Folder) (*Analysi
 	if err := a.read(ctx, folders); err != nil {
 		return nil, err
 	}
+	if err := a.readFleet(ctx); err != nil {
+		return nil, err
+	}
 	if err := a.readRepeats(ctx); err != nil {
 		return nil, err
 	}
@@ -62,7 +67,7 @@ func (a *Analysis) fill(ctx context.Context, folders []*record.Folder) (*Analysi
 		return nil, err
 	}
 	a.Summary.Notes = append(a.notes(), slices.Concat(a.findings.Notes, a.coverage())...)
-	a.Summary.Warnings = append(a.warnings(), a.findings.Warnings...)
+	a.Summary.Warnings = append(a.warnings(), slices.Concat(a.findings.Warnings, a.fleet.Warnings(a.Summary.Fleet), a.eventTimesMissing())...)
 	return a, nil
 }
 
@@ -96,6 +101,7 @@ func (a *Analysis) summarize() {
 	s.Baseline = compareBaseline(a.baseline, s.Results)
 	a.withhold()
 	s.Scraped = scrapes(a.sources)
+	s.Fleet = a.fleet.Summary(describeValues)
 	s.Images = a.imageRepeats()
 	s.Prefixes = a.prefixRepeats()
 	s.Failures = a.failures.list()

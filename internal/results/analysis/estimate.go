@@ -220,8 +220,10 @@ func (b *Batches) summaries(ctx context.Context) ([]*summary.Summary, error) {
 		return nil, err
 	}
 	var summaries []*summary.Summary
-	for _, g := range groups {
+	fleets := b.fleet.Split(len(groups), b.at, describeValues)
+	for i, g := range groups {
 		batch := b.part(selection{g}, selection{g}.results())
+		batch.Summary.Fleet = fleets[i]
 		batch.Summary.TimeSplit = batch.measured.timeSplit()
 		batch.Summary.Goodput = batch.goodput(limits)
 		summaries = append(summaries, batch.Summary)

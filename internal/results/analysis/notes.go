@@ -30,12 +30,17 @@ func (a *Analysis) notes() []summary.Message {
 			"This is shard %d/%d alone. For the whole load, name every shard's folder in inferpace report.", shard.Index, shard.Count))
 	}
 	notes = append(notes, a.warmupOverlap()...)
+	notes = append(notes, a.fleet.Notes(s.Fleet)...)
+	notes = append(notes, a.cancelsUnchecked()...)
 	notes = append(notes, a.replies.omissions.notes()...)
 	return append(notes, a.goodputUnmeasured()...)
 }
 
 // timingsAdvice names the switch of the server at hand, where its name, its metrics or its API give it away.
 func (a *Analysis) timingsAdvice() string {
+	if a.reachedMock() {
+		return a.strippedTimings()
+	}
 	clues := []string{a.Summary.Run.Backend, apis.Traits(a.Plan.API).NativeTo}
 	for _, scrape := range a.Summary.Scraped {
 		clues = append(clues, scrape.Source)

@@ -22,7 +22,8 @@ type replyChecks struct {
 	shrunk             shrunkPrompts
 	omissions          omissions
 	handovers          handoverChecks
-	changed, dropped   int
+	// hashed counts the replies whose text could be checked.
+	hashed, changed, dropped int
 	// held counts streams that the server's timings show to have been held back, and bunched those without timings.
 	held, bunched int
 	arrivals      fraction
@@ -40,6 +41,9 @@ func (c *replyChecks) add(r *record.Request) {
 	c.shrunk.add(r)
 	c.handovers.add(r)
 	bothHashed := r.Server != nil && r.Server.TextHash != "" && r.TextHash != ""
+	if bothHashed {
+		c.hashed++
+	}
 	if bothHashed && r.Server.TextHash != r.TextHash {
 		if len(r.EventsMS) < len(r.Server.EventsMS) {
 			c.dropped++

@@ -49,9 +49,7 @@ func (t *tally) add(r *record.Request) {
 	t.sent++
 	t.repeatedImages.add(r.Asked.RepeatedImages, r.Asked.Images)
 	t.repeatedPrefix.add(0, r.Asked.InputTokens)
-	if r.Asked.RepeatedPrefix {
-		t.repeatedPrefix.add(r.Asked.PrefixTokens, 0)
-	}
+	t.repeatedPrefix.add(repeatedTokens(r.Asked), 0)
 	switch r.Outcome {
 	case record.Succeeded:
 		t.addSuccess(r)
@@ -61,6 +59,14 @@ func (t *tally) add(r *record.Request) {
 		t.failed++
 		t.errors.add(string(errorOf(r).Kind), 1)
 	}
+}
+
+// repeatedTokens is how much of a prompt the server has seen before. A conversation's history begins with its prefix.
+func repeatedTokens(asked record.Asked) int {
+	if asked.HistoryTokens == 0 && asked.RepeatedPrefix {
+		return asked.PrefixTokens
+	}
+	return asked.HistoryTokens
 }
 
 func (t *tally) addSuccess(r *record.Request) {

@@ -26,6 +26,8 @@ func breakdowns(s *summary.Summary, most limits) []render.Section {
 	}
 	return []render.Section{
 		partsSection("Through the stack, and direct", "", sides),
+		replicasSection(s.Fleet, most.urls),
+		routerSection(s.Fleet),
 		urlsSection(s, most.urls),
 		partsSection("By stage", "", stages),
 		failuresSection(s, most.failures),

@@ -48,7 +48,10 @@ func factsSection(s *summary.Summary) render.Section {
 		{Label: "Images", Phrases: repeatFacts(s.Images, "%s of images repeated")},
 		{Label: "Prefixes", Phrases: repeatFacts(s.Prefixes, "%s of prompt tokens repeated")},
 	}
-	facts = append(facts, scrapedFacts(s.Scraped)...)
+	// A fleet has a table of its own.
+	if s.Fleet == nil {
+		facts = append(facts, scrapedFacts(s.Scraped)...)
+	}
 	facts = slices.DeleteFunc(facts, func(f render.Fact) bool { return len(f.Phrases) == 0 })
 	return render.Section{Title: "The run", Untitled: true, Facts: facts}
 }

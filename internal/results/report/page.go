@@ -25,7 +25,7 @@ func runPage(a *analysis.Analysis) *render.Document {
 		[]render.Section{clocksSection(s), splitSection(s)},
 		breakdowns(s, limits{failures: len(s.Failures), urls: 256}),
 		[]render.Section{
-			requestCharts(a), facts, loadCharts(a), percentileCharts(a), serverCharts(a),
+			replicaCharts(a), requestCharts(a), facts, loadCharts(a), percentileCharts(a), serverCharts(a),
 			testerCharts(a), everyFigure(s), planSection(a), TermsSection(),
 		},
 	)

@@ -32,7 +32,7 @@ func sampled(a *analysis.Analysis, name string, colour render.Colour, scale floa
 }
 
 func serverCharts(a *analysis.Analysis) render.Section {
-	section := render.Section{Title: "The server, from its metrics"}
+	section := render.Section{Title: "The server, from its metrics", Folded: a.Summary.Fleet != nil}
 	scraped := a.Summary.Scraped
 	for _, scrape := range scraped[:min(len(scraped), maxServers)] {
 		line := func(name string, colour render.Colour, scale float64, value func(*record.ServerReading) *float64) render.Series {

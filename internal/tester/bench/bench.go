@@ -14,6 +14,7 @@ import (
 	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/client"
+	"github.com/inferpace/inferpace/internal/tester/replicas"
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/tester/workload"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
@@ -103,6 +104,7 @@ type run struct {
 	tokenizer *tokenizer.Tokenizer
 	source    *workload.Source
 	sender    *sender
+	watch     *replicas.Watch
 	monitor   *monitor
 	// replicas are the servers behind a router, where the plan names them.
 	replicas []peer
@@ -182,8 +184,10 @@ func (r *run) withServer(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	err = r.drive(ctx, r.sender.send, pacer.NewSystemTimer)
-	r.sender.close() // its idle connections may hold every descriptor
+	err = r.withReplicasWatched(ctx, func() error {
+		defer r.sender.close() // its idle connections may hold every descriptor
+		return r.drive(ctx, r.sender.send, pacer.NewSystemTimer)
+	})
 	r.info.Complete = err == nil
 	closeErr := r.writer.Close(r.info)
 	return cmp.Or(err, writeError(closeErr))

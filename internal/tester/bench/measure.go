@@ -88,6 +88,7 @@ func (r *run) measure(ctx context.Context, d *driver) error {
 	}
 	epoch := d.begin(r.plan.StartAt)
 	r.info.StartedAt = epoch
+	r.watch.Begin(epoch)
 	late := epoch.Sub(r.plan.StartAt)
 	if !r.plan.StartAt.IsZero() && late > startLead {
 		r.progress.say("started %v after --start-at", late.Round(time.Millisecond))

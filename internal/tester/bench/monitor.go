@@ -32,6 +32,8 @@ type page struct {
 	first   *record.ServerReading
 	firstAt time.Time
 	failure error
+	// answered says that some reading succeeded, so that the URL is right.
+	answered bool
 }
 
 // monitor samples the servers' metrics and the tester's own health during the measured part.
@@ -72,6 +74,7 @@ func (p *page) read(ctx context.Context) (*record.ServerReading, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.answered = true
 	reading.TookMS = timings.MS(time.Since(start))
 	return reading, nil
 }
@@ -149,11 +152,16 @@ func repeat(ctx context.Context, sample func()) {
 // warnings names the pages that the user asked for and that failed.
 func (m *monitor) warnings() (warnings []record.Warning) {
 	for _, p := range m.pages {
-		if p.named && p.failure != nil {
-			warnings = append(warnings, record.Warning{
-				Code: "scrape_failed", Message: fmt.Sprintf("Readings of the server's metrics are missing (%v). Check --metrics-url.", p.failure),
-			})
+		if !p.named || p.failure == nil {
+			continue
 		}
+		advice := "Check that the server is up, and that --metrics-url is its page of metrics."
+		if p.answered {
+			advice = "The same URL answered at other times, so the server went down or was too busy to answer."
+		}
+		warnings = append(warnings, record.Warning{
+			Code: "scrape_failed", Message: fmt.Sprintf("Readings of the server's metrics are missing (%v). %s", p.failure, advice),
+		})
 	}
 	return warnings
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/client"
+	"github.com/inferpace/inferpace/internal/tester/replicas"
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
@@ -23,6 +24,8 @@ type sender struct {
 	// peers holds the plan's URLs in order, and then its baseline.
 	peers    []peer
 	saveText bool
+	// hashPrompts is set where there are replicas, whose attempts may have to be found by their prompts.
+	hashPrompts bool
 	// idPrefix keeps apart the ids of runs that share a seed, since the mock keeps timings by id.
 	idPrefix string
 	// sessionHeader, unless empty, carries each conversation's id, which is made from the seed.
@@ -49,6 +52,7 @@ type prepared struct {
 func newSender(p plan.Plan, tok *tokenizer.Tokenizer) (*sender, error) {
 	s := &sender{saveText: p.SaveText, idPrefix: strconv.FormatInt(time.Now().UnixMicro(), 36)}
 	s.sessionHeader, s.seed = p.SessionHeader, settings.ValueOr(p.Seed, 0)
+	s.hashPrompts = len(p.ReplicaURLs) > 0
 	urls := p.URLs
 	if p.BaselineURL != "" {
 		urls = append(slices.Clip(urls), p.BaselineURL)
@@ -133,6 +137,9 @@ func (s *sender) send(ctx context.Context, r *schedule.Request, ended func(time.
 	label := func(entry *record.Request) {
 		entry.ID = ready.id
 		entry.URL = s.peers[r.Target].url
+		if s.hashPrompts {
+			entry.PromptHash = replicas.HashPrompt(r.Prompt)
+		}
 		if s.saveText {
 			entry.Prompt = promptText(r.Prompt)
 			entry.Reply = reply

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/wire/attempts"
 	"github.com/inferpace/inferpace/internal/wire/timings"
 	"github.com/inferpace/inferpace/loadtest/record"
@@ -22,8 +21,7 @@ var errNoLedger = errors.New("it lists no attempts")
 // replica is the reader of one server.
 type replica struct {
 	record.Replica
-	client *client.Client
-	model  string
+	server Server
 
 	// instance and next say where the last page ended.
 	instance string
@@ -32,15 +30,8 @@ type replica struct {
 	ahead time.Duration
 	// earlierRoutes counts the unknown routes that were asked for before the run.
 	earlierRoutes map[string]int
-	// ended and readings wait to be saved. open is as of the last reading that asked for it.
+	// ended waits to be saved. open is as of the last reading that asked for it.
 	ended, open []attempts.Attempt
-	readings    []reading
-}
-
-// reading is one scrape of a replica's metrics.
-type reading struct {
-	at time.Time
-	*record.ServerReading
 }
 
 // meet takes the first reading, from which a mock keeps its attempts.
@@ -60,7 +51,7 @@ func (r *replica) read(ctx context.Context, withOpen bool) bool {
 		err = r.readAttempts(ctx, withOpen)
 	}
 	if errors.Is(err, errNoLedger) && r.Source != record.FromAttempts {
-		err = r.readMetrics(ctx)
+		err = r.findMetrics(ctx)
 	}
 	if err != nil {
 		r.Error = err.Error()
@@ -68,18 +59,19 @@ func (r *replica) read(ctx context.Context, withOpen bool) bool {
 	return err == nil
 }
 
-func (r *replica) readMetrics(ctx context.Context) error {
+// findMetrics checks that the replica has metrics. The run's own samples hold their values.
+func (r *replica) findMetrics(ctx context.Context) error {
+	if !r.server.Scraped {
+		return errors.New("its metrics are not read: give --metrics-url once for each replica, in their order, or leave it out")
+	}
 	ctx, stop := context.WithTimeout(ctx, readTimeout)
 	defer stop()
-	at := time.Now()
-	scraped, err := r.client.Scrape(ctx, "", r.model)
+	reading, err := r.server.Client.Scrape(ctx, r.server.MetricsURL, "")
 	if err != nil {
 		return err
 	}
-	scraped.URL = r.URL
-	scraped.TookMS = timings.MS(time.Since(at))
 	r.Source = record.FromMetrics
-	r.readings = append(r.readings, reading{at, scraped})
+	r.MetricsURL = reading.URL
 	return nil
 }
 
@@ -118,7 +110,7 @@ func (r *replica) fetch(ctx context.Context, withOpen bool) (*attempts.Page, err
 	if withOpen {
 		query.Set("open", "1")
 	}
-	answer, err := r.client.Query(ctx, attempts.Route, query)
+	answer, err := r.server.Client.Query(ctx, attempts.Route, query)
 	// Servers refuse an unknown route with many a status, and Triton with 400.
 	if err != nil && (answer.Status == 0 || r.Source == record.FromAttempts) {
 		return nil, err
@@ -139,7 +131,7 @@ func clockAhead(theirs, asked, answered time.Time) time.Duration {
 }
 
 func (r *replica) take(page *attempts.Page) {
-	secrets := r.client.Secrets()
+	secrets := r.server.Client.Secrets()
 	if r.Name == "" {
 		r.Name = secrets.Message(page.Replica)
 	}
@@ -157,7 +149,7 @@ func (r *replica) take(page *attempts.Page) {
 	}
 	r.open = nil
 	for _, a := range page.Attempts {
-		a.ID = secrets.Message(a.ID)
+		a.ID = secrets.Prose(a.ID)
 		a.Arrived = a.Arrived.Add(-r.ahead)
 		if a.Outcome == attempts.Unfinished {
 			r.open = append(r.open, a)
@@ -182,14 +174,4 @@ func (r *replica) recordOf(a attempts.Attempt, epoch time.Time) record.Attempt {
 		ArrivedMS: timings.MS(arrived), QueueMS: a.QueueMS, FirstTokenMS: a.FirstTokenMS, TTFTMS: a.TTFTMS, E2EMS: a.E2EMS,
 		InputTokens: a.InputTokens, OutputTokens: a.OutputTokens, CachedTokens: a.CachedTokens, BlockSize: a.BlockSize, Blocks: a.Blocks,
 	}
-}
-
-// takeSamples returns the readings of metrics that wait to be saved.
-func (r *replica) takeSamples(epoch time.Time) []record.Sample {
-	var samples []record.Sample
-	for _, one := range r.readings {
-		samples = append(samples, record.Sample{AtMS: timings.MS(one.at.Sub(epoch)), Replica: one.ServerReading})
-	}
-	r.readings = nil
-	return samples
 }

@@ -1,22 +1,17 @@
 // Package replicas reads the servers behind a gateway during a run, each through its ordinary URL, and saves what they saw.
-// A mock lists each attempt. Any other server is read through its metrics.
+// A mock lists each attempt. For any other server this package only notes which of the run's samples are its metrics.
 package replicas
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/inferpace/inferpace/internal/results/recorder"
-	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/text/prompt"
-	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/internal/wire/attempts"
-	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
 
@@ -33,61 +28,43 @@ const (
 type Watch struct {
 	replicas []*replica
 	writer   *recorder.FleetWriter
-	// begun is closed once the measured load has begun, and ended once it has ended. epoch and addSample are set before the first.
+	// begun is closed once the measured load has begun, and ended once it has ended. epoch is set before the first.
 	begun, ended chan struct{}
 	epoch        time.Time
-	addSample    func(record.Sample) error
 	// run ends when the user interrupts, after which nothing is waited for.
 	run     context.Context
 	readers sync.WaitGroup
 }
 
-// Start begins to read the replicas, before the warm-up, and saves what they saw in the plan's folder.
-// Fresh replicas were started for this run, so the routes that they were asked for until now count too.
-func Start(ctx context.Context, p plan.Plan, urls []string, fresh bool) (*Watch, error) {
-	if len(urls) == 0 {
+// Server is one replica to read. Its client stays the caller's to close.
+type Server struct {
+	Client *client.Client
+	// Scraped says that the run samples its metrics: at MetricsURL, or at its own /metrics if that is empty.
+	Scraped    bool
+	MetricsURL string
+}
+
+// Start begins to read the servers, before the warm-up, and saves what they saw in the run's folder.
+// Fresh ones were started for this run, so the routes that they were asked for until now count too.
+func Start(ctx context.Context, dir string, servers []Server, fresh bool) (*Watch, error) {
+	if len(servers) == 0 {
 		return nil, nil
 	}
 	w := &Watch{run: ctx, begun: make(chan struct{}), ended: make(chan struct{})}
-	if err := w.connect(p, urls); err != nil {
-		w.disconnect()
-		return nil, err
+	for _, server := range servers {
+		w.replicas = append(w.replicas, &replica{Replica: record.Replica{URL: server.Client.URL()}, server: server})
 	}
 	w.each(func(r *replica) { r.meet(ctx, fresh) })
 	w.name()
 	var err error
-	w.writer, err = recorder.CreateFleet(p.Out, w.records())
+	w.writer, err = recorder.CreateFleet(dir, w.records())
 	if err != nil {
-		w.disconnect()
 		return nil, err
 	}
 	for _, r := range w.replicas {
 		w.readers.Go(func() { w.follow(r) })
 	}
 	return w, nil
-}
-
-func (w *Watch) connect(p plan.Plan, urls []string) error {
-	endpoint := p.Endpoint
-	endpoint.API = apis.Default // replicas are read over HTTP, whatever the load speaks
-	for _, url := range urls {
-		c, err := client.New(endpoint, url, nil)
-		if err != nil {
-			return settings.Invalid("replica_url", "%w", err)
-		}
-		repeated := slices.ContainsFunc(w.replicas, func(r *replica) bool { return r.URL == c.URL() })
-		w.replicas = append(w.replicas, &replica{Replica: record.Replica{URL: c.URL()}, client: c, model: p.Model})
-		if repeated {
-			return settings.Invalid("replica_url", "names %s twice; keep one", c.URL())
-		}
-	}
-	return nil
-}
-
-func (w *Watch) disconnect() {
-	for _, r := range w.replicas {
-		r.client.Close()
-	}
 }
 
 func (w *Watch) each(visit func(*replica)) {
@@ -104,9 +81,9 @@ func (w *Watch) name() {
 	for _, r := range w.replicas {
 		uses[r.Name]++
 	}
-	for i, r := range w.replicas {
+	for _, r := range w.replicas {
 		if r.Name == "" || uses[r.Name] > 1 {
-			r.Name = cmp.Or(r.URL, fmt.Sprint("replica-", i))
+			r.Name = r.URL
 		}
 	}
 }
@@ -120,12 +97,11 @@ func (w *Watch) records() []record.Replica {
 }
 
 // Begin says that the measured load has begun, at the instant that the run's times count from.
-func (w *Watch) Begin(epoch time.Time, addSample func(record.Sample) error) {
+func (w *Watch) Begin(epoch time.Time) {
 	if w == nil {
 		return
 	}
 	w.epoch = epoch
-	w.addSample = addSample
 	close(w.begun)
 }
 
@@ -136,7 +112,6 @@ func (w *Watch) Close() error {
 	}
 	close(w.ended)
 	w.readers.Wait()
-	w.disconnect()
 	return w.writer.Close(w.records())
 }
 
@@ -157,7 +132,9 @@ func (w *Watch) follow(r *replica) {
 			}
 			return
 		}
-		r.read(ctx, false)
+		if r.Source != record.FromMetrics {
+			r.read(ctx, false)
+		}
 		if w.hasBegun() {
 			w.save(r)
 		}
@@ -190,9 +167,6 @@ func (w *Watch) save(r *replica) {
 		w.writer.Add(r.recordOf(a, w.epoch))
 	}
 	r.ended = nil
-	for _, sample := range r.takeSamples(w.epoch) {
-		_ = w.addSample(sample) // the run's own writer reports it when it closes
-	}
 }
 
 // HashPrompt is what a mock makes of a prompt, by which its attempts are found when a gateway has dropped their id.

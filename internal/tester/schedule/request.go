@@ -62,6 +62,7 @@ func (r *Request) Follow(exchange record.Exchange, reply prompt.Reply) *Request 
 		Images:         len(turn.Prompt.Images),
 		PrefixTokens:   r.Asked.PrefixTokens,
 		RepeatedPrefix: r.Asked.PrefixTokens > 0,
+		HistoryTokens:  min(turn.Prompt.InputTokens, r.Prompt.InputTokens+reply.Tokens),
 	}
 	next.chooseCancel()
 	return &next

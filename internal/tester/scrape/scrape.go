@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/inferpace/inferpace/loadtest/record"
 )
@@ -36,6 +37,7 @@ func Parse(page string, header http.Header, preferred, model string) (*record.Se
 		if found := collect(page, f.prefix); len(found) > 0 {
 			reading := f.read(found, page, model)
 			reading.Source = f.name
+			reading.Mock = strings.Contains(page, "\ninferpace_")
 			reading.ProcessStart = processStart(page, header)
 			return &reading, nil
 		}

@@ -64,6 +64,7 @@ func (w *world) move() {
 }
 
 func (w *world) startDecode(f *flight) {
+	w.savePrefillAttempt(f)
 	f.replica.inFlight--
 	w.router.inFlight--
 	f.replica = w.decoders.route(nil)

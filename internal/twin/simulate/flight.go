@@ -37,7 +37,11 @@ type flight struct {
 	// refusalDue is when a refusal reaches the client.
 	refusalDue time.Duration
 	exchange   record.Exchange
+	// attempt is what the replica that works on it now has seen of it.
+	attempt record.Attempt
 }
+
+func (f *flight) id() string { return fmt.Sprintf("simulated-%d-%d", f.request.Index, f.request.Turn) }
 
 // start sends a request to its replica, which may refuse it.
 func (w *world) start(r *schedule.Request) {
@@ -115,12 +119,16 @@ func (w *world) observe(e engine.Event) {
 	case e.Kind == engine.Admitted:
 		f.replica.queued += timings.MS(e.At - e.Sequence.Arrival)
 		f.replica.admitted++
+		w.noteAdmission(f, e)
 		if w.model.PrefixCache && e.Sequence.Transfer == nil {
 			f.exchange.Tokens.Cached = new(e.CachedTokens)
 		}
 	case e.Kind == engine.Fetched, f.isPrefilling():
 		w.moving = append(w.moving, f)
 	default:
+		if f.produced == 0 {
+			f.attempt.FirstTokenMS = new(timings.MS(e.At - f.sequence.Arrival))
+		}
 		f.produced += e.Tokens
 		if w.model.SpeculativeTokens > 0 {
 			f.exchange.Tokens.VerifySteps++
@@ -184,11 +192,12 @@ func (w *world) report(f *flight) {
 	w.agenda.update(f.replica)
 	w.freePrefill(f)
 	w.scheduler.End(w.now, f.request, f.request.Follow(f.exchange, prompt.Reply{IDs: f.reply}))
+	w.saveLastAttempt(f)
 	if f.request.Warmup {
 		return
 	}
 	entry := w.scheduler.Record(f.request, f.start, f.exchange)
-	entry.ID = fmt.Sprintf("simulated-%d-%d", entry.Index, entry.Turn)
+	entry.ID = f.id()
 	entry.URL = f.replica.name
 	w.err = cmp.Or(w.err, w.writer.Add(entry))
 }

@@ -21,12 +21,13 @@ import (
 
 // world is a tester and its replicas, on one virtual clock.
 type world struct {
-	plan      plan.Plan
-	model     config.Model
-	seed      uint64
-	scheduler *schedule.Machine
-	writer    *recorder.Writer
-	replicas  []*replica
+	plan       plan.Plan
+	model      config.Model
+	seed       uint64
+	scheduler  *schedule.Machine
+	writer     *recorder.Writer
+	fleetFiles *fleetFiles
+	replicas   []*replica
 	// router has the replicas that a request reaches first. decoders has none, unless prefill and decode run apart.
 	router, decoders router
 	transfer         engine.Transfer
@@ -86,7 +87,11 @@ func withImages(p plan.Plan, feedOf func(plan.Plan, schedule.Items) schedule.Fee
 	}
 }
 
-func (w *world) run(ctx context.Context) error {
+func (w *world) run(ctx context.Context) (err error) {
+	if err := w.createFleetFiles(); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, w.closeFleetFiles()) }()
 	w.dispatch()
 	for !w.scheduler.Done() {
 		if err := cmp.Or(w.err, context.Cause(ctx)); err != nil {
