@@ -61,9 +61,11 @@ func Find(name string) (Figure, error) {
 
 // atFirstItem turns a name such as "stages.2.duration_s" into the one that figures lists, and its item.
 func atFirstItem(name string) (string, int) {
-	if parts := strings.SplitN(name, ".", 3); len(parts) == 3 {
-		if item, err := strconv.ParseUint(parts[1], 10, 31); err == nil {
-			return parts[0] + firstItem + parts[2], int(item)
+	parts := strings.Split(name, ".")
+	for i := 1; i < len(parts)-1; i++ {
+		if item, err := strconv.ParseUint(parts[i], 10, 31); err == nil {
+			parts[i] = "0"
+			return strings.Join(parts, "."), int(item)
 		}
 	}
 	return name, 0
@@ -101,6 +103,12 @@ func number(field reflect.Value) *float64 {
 		return new(float64(field.Int()))
 	case field.CanFloat():
 		return new(field.Float())
+	case field.Kind() == reflect.Map && !field.IsNil():
+		sum := 0.0
+		for _, count := range field.Seq2() {
+			sum += float64(count.Int())
+		}
+		return &sum
 	default:
 		return nil
 	}
@@ -188,6 +196,9 @@ func (f Figure) within(t reflect.Type) (all []Figure) {
 		return all
 	case reflect.Map:
 		mapName := f.Name[strings.LastIndex(f.Name, ".")+1:]
+		if keysOf(mapName) == nil {
+			return []Figure{f} // its keys are not known in advance, so it stands for their sum
+		}
 		for _, key := range keysOf(mapName) {
 			all = append(all, f.child(key, key))
 		}
