@@ -24,3 +24,17 @@ func checkAttempt(dir string, a *record.Attempt) error {
 	return fmt.Errorf("%s: the attempt with arrived_ms %v holds an impossible time or count; delete its line to use the rest",
 		filepath.Join(dir, record.AttemptsFile), a.ArrivedMS)
 }
+
+// checkNames refuses an attempt at a replica that is not listed, which would be in no row.
+func checkNames(dir string, attempts []*attempt, replicas []record.Replica) error {
+	listed := map[string]bool{}
+	for _, r := range replicas {
+		listed[r.Name] = true
+	}
+	for _, a := range attempts {
+		if !listed[a.Replica] {
+			return fmt.Errorf("%s names the replica %q, which %s does not list", filepath.Join(dir, record.AttemptsFile), a.Replica, record.ReplicasFile)
+		}
+	}
+	return nil
+}

@@ -62,6 +62,9 @@ func (f *Fleet) Add(ctx context.Context, run Run) error {
 	if err != nil {
 		return err
 	}
+	if err := checkNames(run.Dir, attempts, listed); err != nil {
+		return err
+	}
 	requests, err := readRequests(ctx, run.Folder)
 	if err != nil {
 		return err
@@ -76,9 +79,8 @@ func (f *Fleet) Add(ctx context.Context, run Run) error {
 	byName := f.merge(listed, run)
 	for _, a := range f.measured(attempts, requests, run.Overlapped) {
 		a.ArrivedMS += run.ShiftMS
-		if r := byName[a.Replica]; r != nil {
-			r.attempts = append(r.attempts, a)
-		}
+		r := byName[a.Replica]
+		r.attempts = append(r.attempts, a)
 	}
 	for _, r := range requests {
 		r.startMS += run.ShiftMS

@@ -67,3 +67,14 @@ func TestMetricsGrowAcrossARestart(t *testing.T) {
 		t.Errorf("%+v, %+v", g.requests, g.input)
 	}
 }
+
+func TestAttemptsThatCannotBeTrueAreRefused(t *testing.T) {
+	if checkNames("run", []*attempt{attemptAt("b", 0, 0, 1, record.Succeeded)}, []record.Replica{{Name: "a"}}) == nil {
+		t.Error("took an attempt at a replica that is not listed")
+	}
+	for _, a := range []record.Attempt{{E2EMS: -1}, {OutputTokens: -1}, {InputTokens: 1, CachedTokens: new(2)}} {
+		if checkAttempt("run", &a) == nil {
+			t.Errorf("took %+v", a)
+		}
+	}
+}
