@@ -37,7 +37,7 @@ The exit code is 0 if every step met the gates or, with --search, if any did.`,
 		Args:        backendArgs,
 	}
 	s := sweepSettings{Sweep: sweep.Default(), Plan: plan.Default(), Fleet: simulate.DefaultFleet()}
-	binding := settings.Bind(cmd.Flags(), &s, "shard", "start_at")
+	binding := settings.Bind(cmd.Flags(), &s, "shard", "start_at", "drill", "admin_url", "admin_key")
 	file := a.configFlag(cmd, "YAML `FILE` of settings")
 	asJSON := cmd.Flags().Bool("json", false, "print sweep.json in place of the table")
 	dryRun := cmd.Flags().Bool("dry-run", false, "show the steps and an estimate of their time, and send nothing")

@@ -21,6 +21,7 @@ type Plan struct {
 	Gates    `yaml:",inline" group:"Gates"`
 	Launch   `yaml:",inline" group:"Backend"`
 	Routed   `yaml:",inline" group:"Fleet"`
+	Drilling `yaml:",inline" group:"Fleet"`
 
 	Seed     *uint64 `yaml:"seed,omitempty" env:"SEED" help:"seed of all randomness (default: new each run)"`
 	Out      string  `yaml:"out,omitempty" env:"OUT" help:"run folder (default: runs/<time>)"`
@@ -44,13 +45,17 @@ func Default() Plan {
 
 // Validate reports the first setting that cannot be used.
 func (p Plan) Validate() error {
-	return cmp.Or(p.Endpoint.validate(), p.Load.validate(), p.Prompts.validate(), p.Gates.validate(), p.Launch.validate(), p.validateSessionHeader(), p.validateShape(), p.validateImagesOnAPI())
+	return cmp.Or(p.Endpoint.validate(), p.Load.validate(), p.Prompts.validate(), p.Gates.validate(), p.Launch.validate(), p.Drilling.validate(), p.validateSessionHeader(), p.validateShape(), p.validateImagesOnAPI())
 }
 
 // Redacted returns a copy that is safe to print and to save.
 func (p Plan) Redacted() Plan {
 	p.Endpoint = p.Endpoint.Redacted()
 	p.ReplicaURLs = mapped(p.ReplicaURLs, redact.URL)
+	p.AdminURLs = mapped(p.AdminURLs, redact.URL)
+	if p.AdminKey != "" {
+		p.AdminKey = redact.Mask
+	}
 	p.BaselineURL = redact.URL(p.BaselineURL)
 	return p
 }

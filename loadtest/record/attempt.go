@@ -54,6 +54,8 @@ type Replica struct {
 	KVBlocks    int `json:"kv_blocks,omitempty"`
 	// UnknownRoutes counts the calls of each method and path that it does not serve. It is nil where they are not counted.
 	UnknownRoutes map[string]int `json:"unknown_routes"`
+	// Drills are those that took place on the replica during the run, whoever started them.
+	Drills []Drill `json:"drills,omitempty"`
 }
 
 // Attempt is one line of attempts.jsonl: one arrival of a request at a replica, by that replica's own account.

@@ -41,6 +41,8 @@ type Summary struct {
 	Scraped  []Scrape `json:"scraped,omitempty"`
 	// Fleet is set where the run read the replicas behind a gateway, or simulated several.
 	Fleet *Fleet `json:"fleet,omitempty"`
+	// Drills holds those of the plan, in its order, and then any that were started through the admin API.
+	Drills []Drill `json:"drills,omitempty"`
 	// Repeats is set where the folders are runs of one plan that took turns.
 	Repeats  *Repeated `json:"repeats,omitempty"`
 	Failures []Failure `json:"failures"`

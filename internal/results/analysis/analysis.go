@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/inferpace/inferpace/internal/results/crosscheck"
+	"github.com/inferpace/inferpace/internal/results/drills"
 	"github.com/inferpace/inferpace/internal/results/grade"
 	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -31,6 +32,8 @@ type Analysis struct {
 	gates                      []gate.Gate
 	check                      crosscheck.Check
 	fleet                      grade.Fleet
+	drills                     drills.Drills
+	drilled                    drills.Outcome
 	findings                   crosscheck.Findings
 	// ownShard is set for the report that a shard writes as it ends, which cannot have the others.
 	ownShard bool
@@ -58,6 +61,9 @@ func (a *Analysis) fill(ctx context.Context, folders []*record.Folder) (*Analysi
 	if err := a.readFleet(ctx); err != nil {
 		return nil, err
 	}
+	if err := a.readDrills(); err != nil {
+		return nil, err
+	}
 	if err := a.readRepeats(ctx); err != nil {
 		return nil, err
 	}
@@ -66,8 +72,8 @@ func (a *Analysis) fill(ctx context.Context, folders []*record.Folder) (*Analysi
 	if err := a.judge(); err != nil {
 		return nil, err
 	}
-	a.Summary.Notes = append(a.notes(), slices.Concat(a.findings.Notes, a.coverage())...)
-	a.Summary.Warnings = append(a.warnings(), slices.Concat(a.findings.Warnings, a.fleet.Warnings(a.Summary.Fleet), a.eventTimesMissing())...)
+	a.Summary.Notes = append(a.notes(), slices.Concat(a.drilled.Notes, a.findings.Notes, a.coverage())...)
+	a.Summary.Warnings = append(a.warnings(), slices.Concat(a.drilled.Warnings, a.findings.Warnings, a.fleet.Warnings(a.Summary.Fleet), a.eventTimesMissing())...)
 	return a, nil
 }
 
@@ -102,6 +108,8 @@ func (a *Analysis) summarize() {
 	a.withhold()
 	s.Scraped = scrapes(a.sources)
 	s.Fleet = a.fleet.Summary(describeValues)
+	a.drilled = a.drills.Summarize(&a.fleet, s.Fleet, describeValues)
+	s.Drills = a.drilled.Drills
 	s.Images = a.imageRepeats()
 	s.Prefixes = a.prefixRepeats()
 	s.Failures = a.failures.list()

@@ -34,6 +34,9 @@ func (a *Analysis) recount(f gate.Figure, value func(verdict.Sample) float64) *f
 		name = "client" + strings.TrimPrefix(name, "steady")
 		requests = a.steadyRequests()
 	}
+	if own, inPhase, ok := a.inDrillPhase(f); ok {
+		name, requests = own, inPhase
+	}
 	dot := strings.LastIndex(name, ".")
 	if dot < 0 || metrics()[name[:dot]] == nil {
 		return nil

@@ -2,6 +2,7 @@ package render
 
 import (
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -13,7 +14,15 @@ type Chart struct {
 	Y      Axis     `json:"y"`
 	Series []Series `json:"series,omitempty"`
 	// Bars, where there are any, are drawn across the page in place of series, against X alone.
-	Bars []Bar `json:"bars,omitempty"`
+	Bars  []Bar  `json:"bars,omitempty"`
+	Marks []Mark `json:"marks,omitempty"`
+}
+
+// Mark shades a span of X, behind the series.
+type Mark struct {
+	From  float64 `json:"from"`
+	To    float64 `json:"to"`
+	Label string  `json:"label"`
 }
 
 // Axis names a direction of a chart.
@@ -63,6 +72,15 @@ type Series struct {
 	// Labels, if set, names each point on hover. Tags, if set, are written beside the points that have room.
 	Labels []string `json:"labels,omitempty"`
 	Tags   []string `json:"tags,omitempty"`
+	// Gaps holds values of X that the line does not cross.
+	Gaps []float64 `json:"gaps,omitempty"`
+}
+
+// Cut leaves a gap over a span of X, in a line that has no labels or tags. A point above zero stays:
+// it is the mean of an interval that reaches out of the span.
+func (s *Series) Cut(from, to float64) {
+	s.Points = slices.DeleteFunc(s.Points, func(p Point) bool { return p[0] >= from && p[0] <= to && p[1] == 0 })
+	s.Gaps = append(s.Gaps, (from+to)/2)
 }
 
 // Add appends a point, unless it was not measured.

@@ -117,7 +117,7 @@ func replicaCharts(a *analysis.Analysis) render.Section {
 			line.Name = replicas[i].Name
 			line.Colour = colours[n%len(colours)]
 			line.Style = styles[n/len(colours)]
-			lines[chart] = append(lines[chart], line)
+			lines[chart] = append(lines[chart], withoutDowntime(a, line.Name, line))
 		}
 	}
 	for i, chart := range charts {

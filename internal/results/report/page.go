@@ -29,6 +29,7 @@ func runPage(a *analysis.Analysis) *render.Document {
 			testerCharts(a), everyFigure(s), planSection(a), TermsSection(),
 		},
 	)
+	markDrills(a, d.Sections)
 	return d
 }
 

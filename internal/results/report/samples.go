@@ -36,12 +36,13 @@ func serverCharts(a *analysis.Analysis) render.Section {
 	scraped := a.Summary.Scraped
 	for _, scrape := range scraped[:min(len(scraped), maxServers)] {
 		line := func(name string, colour render.Colour, scale float64, value func(*record.ServerReading) *float64) render.Series {
-			return sampled(a, name, colour, scale, func(s record.Sample) *float64 {
+			whole := sampled(a, name, colour, scale, func(s record.Sample) *float64 {
 				if s.Server == nil || s.Server.URL != scrape.URL {
 					return nil
 				}
 				return value(s.Server)
 			})
+			return withoutDowntime(a, replicaAt(a.Summary, scrape.URL), whole)
 		}
 		of := ""
 		if len(scraped) > 1 {

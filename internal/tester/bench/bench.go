@@ -59,6 +59,9 @@ func Run(ctx context.Context, p plan.Plan, opts Options) (*Result, error) {
 			return nil, err
 		}
 	}
+	if err := checkDrills(p, opts); err != nil {
+		return nil, err
+	}
 	r := &run{plan: schedule.Settle(p), opts: opts, progress: &progress{out: cmp.Or(opts.Progress, io.Discard)}}
 	if schedule.Unset(p) && apis.Traits(p.API).NoQueue && len(p.URLs) > 0 {
 		r.progress.say("Cog refuses what it has no slot for, so the concurrency is %d; set --concurrency to its number of slots", r.plan.Concurrency)
@@ -108,6 +111,7 @@ type run struct {
 	monitor   *monitor
 	// replicas are the servers behind a router, where the plan names them.
 	replicas []peer
+	drills   []plannedDrill
 	// info is run.json, and writer is set once that file exists.
 	info   record.Run
 	writer *recorder.Writer
@@ -172,6 +176,7 @@ func (r *run) withServer(ctx context.Context) (err error) {
 	}
 	defer r.sender.close()
 	defer r.closeReplicas()
+	defer r.closeDrills()
 	if err := r.connect(ctx, metricsURL); err != nil {
 		return err
 	}
@@ -210,6 +215,9 @@ func (r *run) connect(ctx context.Context, metricsURL string) (err error) {
 		r.progress.say("testing %s at %s over %s, with seed %d", cmp.Or(peer.model, "the model"), peer.url, r.plan.API, *r.plan.Seed)
 	}
 	if err := r.openReplicas(); err != nil {
+		return err
+	}
+	if err := r.openDrills(ctx); err != nil {
 		return err
 	}
 	// A router would pass a scrape or a reset on to one replica, or to none.

@@ -28,6 +28,9 @@ func DryRun(ctx context.Context, p plan.Plan, out, notes io.Writer) error {
 	if err := p.Validate(); err != nil {
 		return err
 	}
+	if err := checkDrillTimes(p); err != nil {
+		return err
+	}
 	r := &run{plan: schedule.Settle(p), progress: &progress{out: notes}}
 	if err := r.openPrompts(ctx); err != nil {
 		return err

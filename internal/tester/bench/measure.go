@@ -101,10 +101,14 @@ func (r *run) measure(ctx context.Context, d *driver) error {
 	})
 	samplers.Go(func() { r.monitor.watch(sampling, epoch, d.counts, r.sender.connections) })
 
+	// A replica that is down for the first reading of its metrics would not be read again.
+	stopDrills := r.startDrills(ctx, epoch, readFirst)
+
 	// This fails if the load has taken the last descriptor. Close writes the start time too, so only a run that is killed would lack it.
 	_ = r.writer.Update(r.info)
 	await(ctx, d.finished)
-	err = r.stop(ctx, d)
+	stopErr := r.stop(ctx, d)
+	err = cmp.Or(stopErr, stopDrills())
 	stopSampling()
 	samplers.Wait()
 	return errors.Join(err, stopAround(context.WithoutCancel(ctx)))

@@ -32,6 +32,7 @@ type replica struct {
 	earlierRoutes map[string]int
 	// ended waits to be saved. open is as of the last reading that asked for it.
 	ended, open []attempts.Attempt
+	drills      []attempts.Drill
 }
 
 // meet takes the first reading, from which a mock keeps its attempts.
@@ -137,6 +138,7 @@ func (r *replica) take(page *attempts.Page) {
 	}
 	r.Source = record.FromAttempts
 	r.next = page.Next
+	r.drills = page.Drills
 	r.Lost += page.Lost
 	r.CacheBlocks = page.CacheBlocks
 	r.KVBlocks = page.KVBlocks

@@ -167,6 +167,7 @@ func (w *Watch) save(r *replica) {
 		w.writer.Add(r.recordOf(a, w.epoch))
 	}
 	r.ended = nil
+	r.Drills = r.drillsSince(w.epoch)
 }
 
 // HashPrompt is what a mock makes of a prompt, by which its attempts are found when a gateway has dropped their id.

@@ -1,5 +1,5 @@
 // @ts-check
-/** @import {Chart, Series, Spot, Surface} from "./scale.js" */
+/** @import {Chart, Mark, Scale, Series, Spot, Surface} from "./scale.js" */
 import { makeScale, withUnit, write } from "./scale.js";
 
 /**
@@ -15,7 +15,9 @@ export function drawPlot(surface, chart) {
   const y = makeScale(chart.y, points.map((p) => p[1]), { from: bottom, to: 34, ticks: 5, padded: true });
   const left = 10 + Math.max(...y.ticks.map((tick) => surface.pen.measureText(tick.text).width));
   const right = surface.width - 20;
-  const x = makeScale(chart.x, points.map((p) => p[0]), { from: left + 4, to: right, ticks: (right - left) / 70 });
+  const marks = chart.marks ?? [];
+  const across = [...points.map((p) => p[0]), ...marks.map((mark) => mark.to)];
+  const x = makeScale(chart.x, across, { from: left + 4, to: right, ticks: (right - left) / 70 });
 
   for (const tick of y.ticks) {
     surface.pen.fillStyle = surface.colour("rule");
@@ -26,18 +28,59 @@ export function drawPlot(surface, chart) {
   write(surface, chart.y.unit, 0, 14, "left");
   write(surface, chart.x.label + (chart.x.unit && ` (${chart.x.unit})`), (left + right) / 2, bottom + 30, "center");
   drawLegend(surface, all);
+  drawMarks(surface, marks, x, 34, bottom);
 
   return all.flatMap((series) => {
-    const spots = series.points.map(([across, up], i) => ({
-      x: x.at(across),
+    const spots = series.points.map(([along, up], i) => ({
+      x: x.at(along),
       y: y.at(up),
       colour: series.colour,
       describe: () => describePoint(chart, series, i),
     }));
-    drawSeries(surface, series, spots, y.at(0));
+    for (const piece of splitAt(spots, (series.gaps ?? []).map(x.at))) drawSeries(surface, series, piece, y.at(0));
     drawTags(surface, series.tags ?? [], spots);
     return spots;
   });
+}
+
+/**
+ * Shades each mark, and names it as fully as there is room for.
+ * @param {Surface} surface
+ * @param {Mark[]} marks
+ * @param {Scale} x
+ * @param {number} top
+ * @param {number} bottom
+ */
+function drawMarks(surface, marks, x, top, bottom) {
+  const { pen } = surface;
+  let free = 0;
+  const ordered = [...marks].sort((a, b) => a.from - b.from);
+  for (const [i, mark] of ordered.entries()) {
+    const from = x.at(mark.from);
+    pen.save();
+    pen.fillStyle = surface.colour("red");
+    pen.globalAlpha = 0.1;
+    pen.fillRect(from, top, Math.max(2, x.at(mark.to) - from), bottom - top);
+    pen.restore();
+    const room = (i + 1 < ordered.length ? x.at(ordered[i + 1].from) : surface.width) - from - 6;
+    const label = pen.measureText(mark.label).width <= room ? mark.label : mark.label.split(" ")[0];
+    if (from >= free) free = from + write(surface, label, from + 3, top + 9, "left", "red") + 6;
+  }
+}
+
+/**
+ * Splits a line into the pieces between its gaps.
+ * @param {Spot[]} spots
+ * @param {number[]} gaps
+ */
+function splitAt(spots, gaps) {
+  /** @type {Spot[][]} */
+  const pieces = [];
+  spots.forEach((spot, i) => {
+    if (i === 0 || gaps.some((gap) => spots[i - 1].x < gap && gap < spot.x)) pieces.push([]);
+    pieces[pieces.length - 1].push(spot);
+  });
+  return pieces;
 }
 
 /**

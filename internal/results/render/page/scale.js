@@ -2,9 +2,10 @@
 
 /**
  * @typedef {{label: string, unit: string, percentiles?: boolean, log?: boolean}} Axis
- * @typedef {{name: string, style: string, colour: string, points: [number, number][], labels?: string[], tags?: string[]}} Series
+ * @typedef {{name: string, style: string, colour: string, points: [number, number][], labels?: string[], tags?: string[], gaps?: number[]}} Series
  * @typedef {{name: string, value: number, colour: string}} Bar
- * @typedef {{title: string, note?: string, x: Axis, y: Axis, series?: Series[], bars?: Bar[]}} Chart
+ * @typedef {{from: number, to: number, label: string}} Mark
+ * @typedef {{title: string, note?: string, x: Axis, y: Axis, series?: Series[], bars?: Bar[], marks?: Mark[]}} Chart
  * @typedef {{at: (value: number) => number, ticks: {value: number, text: string}[]}} Scale
  * @typedef {{pen: CanvasRenderingContext2D, width: number, height: number, colour: (name: string) => string}} Surface
  * @typedef {{x: number, y: number, colour: string, describe: () => string[]}} Spot A place that has values to show.
