@@ -63,6 +63,8 @@ type Run struct {
 	// Replicas and Routing are those of a simulation.
 	Replicas int    `json:"replicas,omitempty"`
 	Routing  string `json:"routing,omitempty"`
+	// PrefillReplicas is how many of those only prefilled, while the rest only decoded.
+	PrefillReplicas int `json:"prefill_replicas,omitempty"`
 	// Load is the planned load in words.
 	Load string `json:"load"`
 	// OpenLoop says that requests started on a schedule, whatever the server did.

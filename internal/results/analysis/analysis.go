@@ -127,6 +127,7 @@ func (a *Analysis) describe() summary.Run {
 	if first.Fleet != nil {
 		run.Replicas = first.Fleet.Replicas
 		run.Routing = first.Fleet.Routing
+		run.PrefillReplicas = first.Fleet.PrefillReplicas
 	}
 	for _, source := range a.sources {
 		run.URLs = append(run.URLs, source.Run.Plan.URLs...)

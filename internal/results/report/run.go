@@ -75,6 +75,9 @@ func fleet(s *summary.Summary) []string {
 	if s.Run.Replicas < 2 {
 		return nil
 	}
+	if prefills := s.Run.PrefillReplicas; prefills > 0 {
+		return []string{render.Count(prefills) + " prefill and " + render.Count(s.Run.Replicas-prefills) + " decode replicas, " + s.Run.Routing}
+	}
 	return []string{render.Count(s.Run.Replicas) + " replicas, " + s.Run.Routing}
 }
 
