@@ -47,7 +47,7 @@ linters:
         the-tester-does-not-know-the-mock:
           files: ["**/loadtest/**", "**/internal/{tester,results}/**", "!$test"]
           deny:
-            - pkg: github.com/inferpace/inferpace/mockserver
+            - pkg: github.com/inferpace/inferpace/mockserver$
             - pkg: github.com/inferpace/inferpace/internal/mock
         results-are-a-function-of-the-records:
           files: ["**/internal/results/**", "!$test"]

@@ -12,6 +12,7 @@ import (
 
 	"github.com/inferpace/inferpace/loadtest"
 	"github.com/inferpace/inferpace/loadtest/plan"
+	"github.com/inferpace/inferpace/loadtest/summary"
 	"github.com/inferpace/inferpace/mockserver"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -59,7 +60,7 @@ func (g *checker) route(h *hop) {
 			g.sent = append(g.sent, time.Now())
 		}
 	})
-	response := h.call(h.r.Context(), replica) //nolint:bodyclose // relay closes it
+	response := h.call(h.r.Context(), replica)
 	if response.StatusCode != http.StatusOK && g.retries {
 		response.Body.Close()
 		g.locked(func() { g.retried++ })
@@ -80,6 +81,24 @@ func drilledPlan(t *testing.T, g *checker, drills ...string) plan.Plan {
 	p.ReplicaURLs, p.Drills, p.Stream = urls, drills, false
 	p.Requests, p.Concurrency, p.Rate, p.Arrival, p.Duration = 0, 0, 60, "constant", 2500*time.Millisecond
 	return p
+}
+
+// checkTimes holds the first drill's times to when the gateway sent to the replica.
+func (g *checker) checkTimes(t *testing.T, s *summary.Summary) {
+	d := s.Drills[0]
+	var sentS []float64
+	for _, at := range g.sent {
+		sentS = append(sentS, at.Sub(s.Run.StartedAt).Seconds()-*d.StartS)
+	}
+	back, _ := slices.BinarySearch(sentS, *d.DurationS)
+	// The two accounts are a hop apart, which a busy machine can make long.
+	const slackS = 0.15
+	if truth := max(0, sentS[back-1]); d.DetectS != nil && math.Abs(*d.DetectS-truth) > slackS {
+		t.Errorf("detect_s is %v; the gateway stopped after %v", *d.DetectS, truth)
+	}
+	if truth := sentS[back] - *d.DurationS; math.Abs(*d.RecoverS-truth) > slackS {
+		t.Errorf("recover_s is %v; the gateway was back after %v", *d.RecoverS, truth)
+	}
 }
 
 func TestADrillsFiguresAreThoseOfTheGatewaysOwnAccount(t *testing.T) {
@@ -105,19 +124,7 @@ func TestADrillsFiguresAreThoseOfTheGatewaysOwnAccount(t *testing.T) {
 			if d.RecoverS == nil || d.DetectS == nil && g.lost+g.retried > 0 {
 				t.Fatalf("a figure is absent: %v", s.Notes)
 			}
-			var sentS []float64
-			for _, at := range g.sent {
-				sentS = append(sentS, at.Sub(s.Run.StartedAt).Seconds()-*d.StartS)
-			}
-			back, _ := slices.BinarySearch(sentS, *d.DurationS)
-			// The two accounts are a hop apart, which a busy machine can make long.
-			const slackS = 0.15
-			if truth := max(0, sentS[back-1]); d.DetectS != nil && math.Abs(*d.DetectS-truth) > slackS {
-				t.Errorf("detect_s is %v; the gateway stopped after %v", *d.DetectS, truth)
-			}
-			if truth := sentS[back] - *d.DurationS; math.Abs(*d.RecoverS-truth) > slackS {
-				t.Errorf("recover_s is %v; the gateway was back after %v", *d.RecoverS, truth)
-			}
+			g.checkTimes(t, s)
 			for _, warning := range s.Warnings {
 				if warning.Code == "inconsistent" || strings.HasPrefix(warning.Code, "replica_") {
 					t.Errorf("a false warning: %v", warning)

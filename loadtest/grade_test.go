@@ -151,7 +151,7 @@ func TestCancelsAreCheckedAtTheReplicas(t *testing.T) {
 		return mustRun(t, p)
 	}
 	t.Run("ignored", func(t *testing.T) {
-		s := cancelAll(t, func(h *hop) { h.relay(h.call(context.Background(), h.turn)) }, true) //nolint:bodyclose,usetesting // relay closes it; nothing may end it
+		s := cancelAll(t, func(h *hop) { h.relay(h.call(context.Background(), h.turn)) }, true) //nolint:bodyclose // relay closes it; nothing may end it
 		wantFleet(t, s, map[string]float64{"ignored_cancels": 3, "replicas.0.cancelled": 0, "replicas.0.output_tokens": tokens})
 		if wasted := *s.Fleet.WastedTokens; wasted > 3*(tokens-2) || wasted < 3*(tokens-5) {
 			t.Errorf("%d tokens wasted, of three replies of %d that were left after 2", wasted, tokens)
@@ -232,7 +232,8 @@ func TestReplicasThatAreMissingOrDeadAreNamed(t *testing.T) {
 
 	dead := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer dead.Close()
-	p.ReplicaURLs, p.Out = append(all, dead.URL), t.TempDir()
+	all = append(all, dead.URL)
+	p.ReplicaURLs, p.Out = all, t.TempDir()
 	s = mustRun(t, p)
 	wantFleet(t, s, map[string]float64{"attempts_per_request": 1}, "replicas.3.attempts", "replicas.3.share")
 	wantSaid(t, s, "replica_unread", dead.URL)

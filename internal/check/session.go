@@ -91,7 +91,7 @@ func (s *session) watch(url string) error {
 	s.replicas = append(s.replicas, replica)
 	name := core.Shown(replica.Base)
 
-	res, err := s.openWatch(replica) //nolint:bodyclose // the goroutine below closes it
+	res, err := s.openWatch(replica) // the goroutine below closes it
 	if err != nil {
 		return fmt.Errorf("cannot reach the replica at %s, which must be a mock's own address: %w", name, replica.Safe(err))
 	}

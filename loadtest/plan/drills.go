@@ -16,7 +16,7 @@ func (d Drilling) validate() error {
 	for _, text := range d.Drills {
 		one, err := drill.Parse(text)
 		if err != nil {
-			return settings.Invalid("drill", "%v", err) //nolint:errorlint // The key inside is the drill's own, and names no flag.
+			return settings.Invalid("drill", "%v", err) // The key inside is the drill's own, and names no flag.
 		}
 		if one.Kind == drill.Hang && one.For == nil {
 			return settings.Invalid("drill", "%q needs a length, such as for=5s: the run would wait for the requests that hang", text)

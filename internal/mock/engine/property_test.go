@@ -115,26 +115,31 @@ func (tr *trial) checkBooks() {
 	}
 }
 
+// checkWhole expects every token of each sequence that neither expired nor was cancelled.
+func (tr *trial) checkWhole(t *testing.T, seed uint64) {
+	tokens, admissions, expired := map[*Sequence]int{}, map[*Sequence]int{}, map[*request]bool{}
+	for _, e := range tr.events {
+		if e.Kind == Produced {
+			tokens[e.Sequence] += e.Tokens
+		}
+		if e.Kind == Admitted {
+			admissions[e.Sequence]++
+		}
+		expired[e.Sequence.request] = expired[e.Sequence.request] || e.Kind == Expired
+	}
+	for _, s := range tr.accepted {
+		whole := tokens[s] == s.OutputTokens && admissions[s] == 1
+		if expired[s.request] && admissions[s] > 0 || !expired[s.request] && !tr.cancelled[s] && !whole {
+			t.Fatalf("seed %d: %d of %d tokens after %d admissions", seed, tokens[s], s.OutputTokens, admissions[s])
+		}
+	}
+}
+
 func TestEveryRequestEndsWholeAndTheEngineEmpties(t *testing.T) {
 	var preemptions, hits int64
 	for seed := range uint64(400) {
 		tr := runTrial(t, seed, true)
-		tokens, admissions, expired := map[*Sequence]int{}, map[*Sequence]int{}, map[*request]bool{}
-		for _, e := range tr.events {
-			if e.Kind == Produced {
-				tokens[e.Sequence] += e.Tokens
-			}
-			if e.Kind == Admitted {
-				admissions[e.Sequence]++
-			}
-			expired[e.Sequence.request] = expired[e.Sequence.request] || e.Kind == Expired
-		}
-		for _, s := range tr.accepted {
-			whole := tokens[s] == s.OutputTokens && admissions[s] == 1
-			if expired[s.request] && admissions[s] > 0 || !expired[s.request] && !tr.cancelled[s] && !whole {
-				t.Fatalf("seed %d: %d of %d tokens after %d admissions", seed, tokens[s], s.OutputTokens, admissions[s])
-			}
-		}
+		tr.checkWhole(t, seed)
 		if !slices.IsSortedFunc(tr.events, func(a, b Event) int { return int(a.At - b.At) }) {
 			t.Fatalf("seed %d: events are out of order", seed)
 		}

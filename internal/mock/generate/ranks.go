@@ -25,7 +25,7 @@ func (s *Service) laneFor(model string, header http.Header) (*lane, error) {
 	ranks := s.ranksOf(first)
 	rank, err := strconv.Atoi(header.Get("X-Data-Parallel-Rank"))
 	if err != nil {
-		return s.leastBusy(ranks), nil
+		return s.leastBusy(ranks), nil //nolint:nilerr // such a header names no rank
 	}
 	if rank < 0 || rank >= len(ranks) {
 		return nil, Errorf(Invalid, "data_parallel_rank %d is out of range [0, %d).", rank, len(ranks))

@@ -16,8 +16,9 @@ type Way uint8
 const (
 	// Together is an ordinary request.
 	Together Way = iota
-	// AskPrefill and AskDecode are vLLM's two requests, which come one after the other.
+	// AskPrefill is the first of vLLM's two requests.
 	AskPrefill
+	// AskDecode is the second, which follows the reply to the first.
 	AskDecode
 	// ByRoom is SGLang's request, which goes to both replicas at once. Each one's role says what it does.
 	ByRoom

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/inferpace/inferpace/internal/wire/timings"
@@ -42,11 +43,11 @@ func TestAHandoverThatDidNotHappenIsWarnedOf(t *testing.T) {
 	} {
 		var checks replyChecks
 		checks.add(apart(record.Handover{Kind: kind}))
-		got := ""
+		var codes []string
 		for _, warning := range checks.warnings(false) {
-			got += warning.Code
+			codes = append(codes, warning.Code)
 		}
-		if got != want {
+		if got := strings.Join(codes, ""); got != want {
 			t.Errorf("%s raises %q, want %q", kind, got, want)
 		}
 	}

@@ -66,7 +66,7 @@ func (c *Conn) RoundTrip(ctx context.Context, request *http.Request, read func(*
 	stopWatching := context.AfterFunc(ctx, func() { c.wire.close(ctx.Err()) })
 	var response *http.Response
 	sentAll := c.wire.call(encoded.Bytes(), func() {
-		response, err = c.readHeaders(request)
+		response, err = c.readHeaders(request) //nolint:bodyclose // its body holds nothing: see body.Close
 		if err == nil {
 			err = read(response)
 		}
