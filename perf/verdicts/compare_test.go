@@ -220,6 +220,7 @@ func TestComparisonsTellChangesFromNoise(t *testing.T) {
 	want := compareScore{
 		"alarm-at-90%-of-1000": {0, 3}, "alarm-at-50%-of-2000": {0, 1}, "same-medians": {1, 1},
 		"median-doubles": {1, 1}, "p99-tenfold": {1, 1}, "overloaded": {1, 1},
+		"median-doubles-verdict": {1, 1}, "p99-tenfold-verdict": {1, 1}, "overloaded-verdict": {1, 1},
 	}
 	for question, count := range want {
 		if score[question] != count {
@@ -229,17 +230,21 @@ func TestComparisonsTellChangesFromNoise(t *testing.T) {
 }
 
 // BenchmarkCompare reports each question as a percentage of pairs. The rules were tuned on one set, and are judged on the other.
+// Each iteration is one more seed.
 func BenchmarkCompare(b *testing.B) {
 	const runs = 6
 	for name, set := range map[string][]compareCase{"tuning": compareSet(4, 64, "lognormal", 1), "judging": compareSet(2, 32, "pareto", 4)} {
 		b.Run(name, func(b *testing.B) {
 			score := compareScore{}
-			for _, c := range set {
-				b.Log(c)
-				capacity := c.capacity(b, 5000)
-				c.scoreEqual(b, score, capacity, runs, 50, 2000)
-				c.scoreEqual(b, score, capacity, runs, 90, 1000)
-				c.scoreWorse(b, score, capacity, runs/2)
+			for round := uint64(0); b.Loop(); round++ {
+				for _, c := range set {
+					c.seed += round
+					b.Log(c)
+					capacity := c.capacity(b, 5000)
+					c.scoreEqual(b, score, capacity, runs, 50, 2000)
+					c.scoreEqual(b, score, capacity, runs, 90, 1000)
+					c.scoreWorse(b, score, capacity, runs/2)
+				}
 			}
 			for question, count := range score {
 				b.ReportMetric(100*float64(count[0])/float64(count[1]), fmt.Sprintf("%%%s/%d", question, count[1]))

@@ -99,7 +99,8 @@ func (c *Comparison) table() render.Section {
 		t.Add(report.FigureRow(f.Name, f.Unit), render.Maybe(format, f.A), render.Maybe(format, f.B), f.change(), f.interval(), f.words())
 		t.Mark(f.tone(), changeColumn)
 	}
-	note := fmt.Sprintf("A difference counts if it is beyond noise, and passes %s of A and %g ms. It is uncertain if noise could hide one of %s.",
+	note := fmt.Sprintf("A difference counts if it is beyond noise, and passes %s of A and %g ms. "+
+		"It is uncertain unless one of %s is ruled out, with 95%% confidence.",
 		render.Percent(c.Tolerance), c.MinDifferenceMS, render.Percent(verdict.Large(c.Tolerance)))
 	if c.A.Summary.Repeats != nil || c.B.Summary.Repeats != nil {
 		note += " The figures of three or more repeats are means over the runs, and their noise is the spread between them."

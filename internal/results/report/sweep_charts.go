@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/spec/gate"
 	"github.com/inferpace/inferpace/loadtest/summary"
@@ -9,7 +11,16 @@ import (
 // reading is a figure of a step, or nil if it was not measured.
 type reading func(SweepStep) *float64
 
+// withoutSuperseded leaves out each glance at a value that was run again, which would put a kink in a curve.
+func (s Sweep) withoutSuperseded() []SweepStep {
+	return slices.DeleteFunc(slices.Clone(s.Steps), func(step SweepStep) bool {
+		last, _ := s.at(&step.Value)
+		return step.Finding != nil && step.Finding.Glance && last.Dir != step.Dir
+	})
+}
+
 func (s Sweep) charts() render.Section {
+	s.Steps = s.withoutSuperseded()
 	output := func(step SweepStep) *float64 { return step.Summary.Throughput.OutputTokensPerS }
 	goodput := func(step SweepStep) *float64 {
 		if step.Summary.Goodput == nil {
