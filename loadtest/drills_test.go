@@ -45,8 +45,12 @@ func (g *checker) locked(change func()) {
 }
 
 func (g *checker) check(ctx context.Context, url string) {
-	for ctx.Err() == nil {
-		time.Sleep(checkEvery)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(checkEvery):
+		}
 		healthy := isHealthy(url)
 		g.locked(func() { g.ejected = !healthy })
 	}
@@ -106,15 +110,15 @@ func TestADrillsFiguresAreThoseOfTheGatewaysOwnAccount(t *testing.T) {
 	const when = ", replica=1, at=300ms, for=1200ms"
 	for name, c := range map[string]struct {
 		retries bool
-		drills  []string
+		drill   string
 	}{
-		"no retries": {false, []string{"down" + when}},
-		"retries":    {true, []string{"status=503" + when, "unready" + when}},
+		"no retries": {false, "down" + when},
+		"retries":    {true, "drain" + when},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			g := &checker{retries: c.retries}
-			s := mustRun(t, drilledPlan(t, g, c.drills...))
+			s := mustRun(t, drilledPlan(t, g, c.drill))
 			g.mu.Lock()
 			defer g.mu.Unlock()
 			d := s.Drills[0]

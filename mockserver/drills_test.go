@@ -116,8 +116,24 @@ func TestADrainingMockAnswersItsMetricsAndIsNotReady(t *testing.T) {
 		scrape(t, mock).want(t, http.StatusOK, running+"1")
 		streamedRoutes()[0].call(t.Context(), mock, "").want(t, http.StatusServiceUnavailable, "shutting down")
 		stream.Close()
-		eventually(t, name+" closes the port", func() bool { return errors.Is(health(t, mock).err, syscall.ECONNREFUSED) })
+		if name == "drill" {
+			awaitMetric(t, mock, running+"0")
+			health(t, mock).want(t, http.StatusServiceUnavailable)
+		} else {
+			eventually(t, "the port is closed", func() bool { return errors.Is(health(t, mock).err, syscall.ECONNREFUSED) })
+		}
 	}
+}
+
+func TestADrainCutsWhatOutlastsItsDeadline(t *testing.T) {
+	mock := mockserver.StartTest(t, withAdmin, func(c *config.Config) { c.DrainTimeout = time.Millisecond })
+	stream := endless(t, mock)
+	end := startDrill(t, mock, "drain")
+	if _, err := io.ReadAll(stream); !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("the stream ended with %v", err)
+	}
+	end()
+	health(t, mock).want(t, http.StatusOK)
 }
 
 func TestAHeldDrillEndsWithItsCaller(t *testing.T) {

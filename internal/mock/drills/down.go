@@ -32,12 +32,16 @@ func (r *run) crash() (restart func() error) {
 		if r.service.Closed().Err() != nil {
 			return nil
 		}
-		r.service.ResetPrefixCache()
-		r.service.ResetImageCache()
+		r.emptyCaches()
 		// Nobody could read the ledger meanwhile, which must not pass for its reader's having left.
 		r.service.Ledger().Read(-1, false)
 		// The first request may come before restore has returned.
 		r.mark(&r.state.Ended)
 		return restore()
 	}
+}
+
+func (r *run) emptyCaches() {
+	r.service.ResetPrefixCache()
+	r.service.ResetImageCache()
 }

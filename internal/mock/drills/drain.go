@@ -1,28 +1,24 @@
 package drills
 
-import (
-	"context"
-	"time"
-)
+import "context"
 
-// flushTime lets the ends of the last replies leave, which a job's own end comes just before.
-const flushTime = 50 * time.Millisecond
-
-// drain is a SIGTERM and a restart. A replica whose drill ends before its last request does is simply back, with its caches.
+// drain is the time between a SIGTERM and a restart. The port stays open, so that the replica sees for how long a gateway
+// goes on sending to it. Only a request that outlasts the drain's deadline takes it down.
 func drain(r *run) error {
 	admit := r.service.RefuseNew()
-	defer admit()
 	r.begin()
 	draining, stop := context.WithTimeout(r.over, r.service.Config().DrainTimeout)
 	defer stop()
-	_ = r.service.WaitIdle(draining) // past the deadline, the crash cuts what is left
-	select {
-	case <-r.over.Done():
-		return nil
-	case <-time.After(flushTime):
+	pastDeadline := r.service.WaitIdle(draining) != nil && r.over.Err() == nil
+	if pastDeadline {
+		restart := r.crash()
+		<-r.over.Done()
+		admit()
+		return restart()
 	}
-	restart := r.crash()
 	<-r.over.Done()
+	r.emptyCaches()
+	r.mark(&r.state.Ended)
 	admit()
-	return restart()
+	return nil
 }

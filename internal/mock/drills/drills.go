@@ -171,6 +171,8 @@ func (r *run) begin() {
 func (r *run) last(undo func()) error {
 	r.begin()
 	<-r.over.Done()
+	// The first request after the drill may come before undo has returned.
+	r.mark(&r.state.Ended)
 	undo()
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 // The kinds that are not faults. Any kind of fault is a kind of drill too.
 const (
 	Down    = "down"    // reset every connection, close the ports, and come back with cold caches
-	Drain   = "drain"   // refuse new requests, finish the open ones, and then go down
+	Drain   = "drain"   // refuse new requests, finish the open ones, and come back with cold caches
 	Unready = "unready" // fail the readiness routes, and serve as before
 	Hang    = "hang"    // send new requests nothing, not even headers
 	Slow    = "slow"    // take several times as long

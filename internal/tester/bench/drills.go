@@ -33,8 +33,12 @@ func checkDrillTimes(p plan.Plan) error {
 	settled := schedule.Settle(p)
 	_, end := schedule.Extent(settled)
 	if settled.Rate > 0 && settled.Requests > 0 {
+		seconds := float64(settled.Requests) / settled.Rate
+		if settled.BaselineURL != "" {
+			seconds *= 2 // as many again go there
+		}
 		// A ramp sends half as many as its length at the full rate would.
-		seconds := float64(settled.Requests)/settled.Rate + settled.Ramp.Seconds()/2
+		seconds += settled.Ramp.Seconds() / 2
 		if end == 0 || seconds < end.Seconds() {
 			end = time.Duration(min(seconds, 1e9) * float64(time.Second))
 		}
