@@ -2,10 +2,12 @@ package main
 
 import (
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"testing"
 	"time"
@@ -14,6 +16,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// A script mostly waits on the real clock, so more run at once than there are cores. A -parallel flag still wins.
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
+	}
 	testscript.Main(m, map[string]func(){"inferpace": main, "echo-server": echoServer, "hash-router": hashRouter})
 }
 
