@@ -112,6 +112,11 @@ func readTriton(all metrics, page, model string) record.ServerReading {
 		r.KVUsage = usedBlocks(tensorRT)
 	case len(vllm) > 0:
 		engine := readVLLM(vllm, page, model)
+		// Only some releases of the backend report the engine's queue and cache.
+		r.Running = engine.Running
+		r.Waiting = engine.Waiting
+		r.KVUsage = engine.KVUsage
+		r.Queue = engine.Queue
 		r.TTFT = cmp.Or(engine.TTFT, r.TTFT)
 		r.ITL = engine.ITL
 		r.E2E = engine.E2E

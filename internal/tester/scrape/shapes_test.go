@@ -81,6 +81,13 @@ func TestShapesOfOtherReleasesAndBackends(t *testing.T) {
 			vllm:time_to_first_token_seconds_sum{model="m",version="1"} 2
 			vllm:time_to_first_token_seconds_count{model="m",version="1"} 5`,
 			`"ttft":{"sum":2000,"count":5},"requests":5`},
+		"unless it passes on the engine's gauges": {ensemble + `
+			vllm:num_requests_running{model="m",version="1"} 4
+			vllm:num_requests_waiting{model="m",version="1"} 7
+			vllm:gpu_cache_usage_perc{model="m",version="1"} 0.25
+			vllm:request_queue_time_seconds_sum{model="m",version="1"} 2
+			vllm:request_queue_time_seconds_count{model="m",version="1"} 5`,
+			`"running":4,"waiting":7,"kv_usage":0.25,"queue":{"sum":2000,"count":5},"requests":5`},
 		"trtllm-serve": {`
 			trtllm_request_success_total{model_name="m",finished_reason="length"} 5
 			trtllm_request_queue_time_seconds_sum{model_name="m"} 2
