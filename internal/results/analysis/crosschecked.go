@@ -39,6 +39,9 @@ func (a *Analysis) withhold() {
 			all = append(all, &parts[i].Results)
 		}
 	}
+	if s.Baseline != nil {
+		all = append(all, &s.Baseline.Results)
+	}
 	for _, results := range all {
 		if a.findings.WrongCachedShare {
 			results.Tokens.CachedShare = nil

@@ -1,10 +1,13 @@
 package analysis
 
 import (
+	"encoding/json"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/inferpace/inferpace/internal/results/runtest"
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -232,4 +235,36 @@ func TestAFigureOfSomeRequestsSaysOfHowMany(t *testing.T) {
 		t.Errorf("got %q", notes)
 	}
 	expectMessage(t, summarize(t, standIn{}.run()).Notes, "")
+}
+
+func TestNoRateOfTokensRestsOnCountsThatAreNotBelieved(t *testing.T) {
+	distrusted := func(seed uint64) *runtest.Run {
+		run := standIn{reply: func(_ int, r *record.Request) { r.Tokens.Output, r.Asked.OutputTokens = 200, 200 }}.run()
+		run.Plan.Goodput = []string{"ttft<1s"}
+		run.Plan.Seed = &seed
+		run.StartedAt = run.StartedAt.Add(time.Duration(seed) * time.Hour)
+		return run
+	}
+	absent := math.NaN()
+	for _, s := range []*summary.Summary{summarize(t, distrusted(1)), summarize(t, distrusted(1), distrusted(2))} {
+		if s.Plateau == nil {
+			t.Fatal("there is no plateau to check")
+		}
+		written, err := json.Marshal(s)
+		if err != nil || regexp.MustCompile(`"output_tokens_per_s":\d`).Match(written) {
+			t.Errorf("a rate of tokens was written (%v): %s", err, written)
+		}
+		var read summary.Summary
+		if err := json.Unmarshal(written, &read); err != nil {
+			t.Fatal(err)
+		}
+		figures{"goodput.share": 1, "goodput.output_tokens_per_s": absent}.check(t, &read)
+	}
+}
+
+func TestEventsAreHeldAgainstTheLimitThatWasSent(t *testing.T) {
+	s := summarize(t, standIn{reply: func(_ int, r *record.Request) {
+		r.Tokens.Output, r.Asked.OutputTokens, r.SentLimit = 141, 500, new(41)
+	}}.run())
+	figures{"tokens.output": 1640, "client.tpot.mean": 1}.check(t, s)
 }

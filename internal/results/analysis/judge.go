@@ -79,6 +79,9 @@ func (a *Analysis) goodput(limits []gate.Limit) *summary.Goodput {
 	g.Share = *ratio(g.Requests, judged)
 	g.RequestsPerS = *ratio(g.Requests, *s.DurationS)
 	g.OutputTokensPerS = *ratio(tokens, *s.DurationS)
+	if a.findings.NoTokenRates {
+		g.OutputTokensPerS = math.NaN()
+	}
 	return g
 }
 

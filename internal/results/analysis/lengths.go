@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/inferpace/inferpace/loadtest/plan"
@@ -14,8 +13,6 @@ type lengthChecks struct {
 	short, long lengths
 	// Of the short replies, calledTool ended to call one, and ranOut ended with the reason "length".
 	calledTool, ranOut int
-	// retokenized holds the tokenizer's counts that gave way to the limit, and totals the server's totals beside its sums.
-	retokenized, totals lengths
 }
 
 // lengths sums a count of tokens, and the count that it was held against.
@@ -33,12 +30,6 @@ func (l *lengths) means() (got, against float64) {
 
 func (c *lengthChecks) add(r *record.Request) {
 	t := r.Tokens
-	if t.Retokenized > 0 {
-		c.retokenized.add(t.Retokenized, t.Output)
-	}
-	if t.ServerTotal > 0 {
-		c.totals.add(t.ServerTotal, t.Input+t.Output)
-	}
 	limit := r.Asked.OutputTokens
 	if r.SentLimit != nil {
 		limit = *r.SentLimit
@@ -83,7 +74,7 @@ func (c *lengthChecks) warnings(p plan.Plan, succeeded int) []summary.Message {
 			"%d of %d replies were longer than their limit: %.0f tokens for %.0f on average. The figures use the actual lengths. "+
 				"The server may read the limit under another name, which --limit-field sets.", n, succeeded, got, asked))
 	}
-	return slices.Concat(warnings, c.conflicts(succeeded))
+	return warnings
 }
 
 func (c *lengthChecks) shortAdvice(p plan.Plan) string {
@@ -96,22 +87,4 @@ func (c *lengthChecks) shortAdvice(p plan.Plan) string {
 		return "With --force-length=false the model ends each reply when it likes."
 	}
 	return "For fixed lengths, check that the server honours --force-length and has room in its context."
-}
-
-// conflicts reports the counts that the client found at odds while it read the replies.
-func (c *lengthChecks) conflicts(succeeded int) []summary.Message {
-	var warnings []summary.Message
-	if n := c.retokenized.replies; n > 0 {
-		counted, limit := c.retokenized.means()
-		warnings = append(warnings, message("inconsistent",
-			"In %d of %d replies the tokenizer counted %.0f tokens on average, above the limit of %.0f, and the server gave no count. "+
-				"The figures use the limit. The server's tokenizer is another, or its text lost spaces.", n, succeeded, counted, limit))
-	}
-	if n := c.totals.replies; n > 0 {
-		total, sum := c.totals.means()
-		warnings = append(warnings, message("inconsistent",
-			"In %d of %d replies the server's total was %.0f tokens on average, and its prompt and output add up to %.0f. "+
-				"The figures use those two. It may count hidden reasoning or cached tokens in the total alone.", n, succeeded, total, sum))
-	}
-	return warnings
 }

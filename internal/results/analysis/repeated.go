@@ -144,11 +144,16 @@ func (a *Analysis) pooledPlateau() *summary.Plateau {
 		sum.output += during(p.OutputTokensPerS)
 		sum.busyMS += during(&p.MeanConcurrency) * 1e3
 	}
-	return &summary.Plateau{
+	pooled := &summary.Plateau{
 		StartS: a.sources[0].summary.Plateau.StartS, DurationS: denoise(seconds),
 		Throughput:      throughput(sum.requests, sum.input, sum.output, seconds),
 		MeanConcurrency: denoise(sum.busyMS / 1e3 / seconds),
 	}
+	withheld := func(s *source) bool { return s.summary.Plateau.OutputTokensPerS == nil }
+	if a.findings.NoTokenRates || slices.ContainsFunc(a.sources, withheld) {
+		pooled.OutputTokensPerS = nil
+	}
+	return pooled
 }
 
 // plateauOf is the window of the plateau that a request's own run had, on the merged clock.

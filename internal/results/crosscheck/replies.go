@@ -40,17 +40,30 @@ type replies struct {
 	tooLong, disordered conflict
 	// recounted has output counts that both the events and the limit contradict, and tooFew those that only the events do.
 	recounted, tooFew conflict
-	overCached        conflict
-	withImages        int
-	unseenImages      conflict
+	// retokenized has the tokenizer's counts that gave way to the limit, and totals the server's totals that are not its sums.
+	retokenized, totals conflict
+	overCached          conflict
+	withImages          int
+	unseenImages        conflict
 }
 
 func (c *replies) add(r *record.Request, p plan.Plan) {
 	c.succeeded++
+	c.addClientsFindings(r.Tokens)
 	c.checkTimes(r)
 	c.checkOutput(r)
 	c.checkCached(r)
 	c.checkImages(r, p.ImageSize)
+}
+
+// addClientsFindings takes the counts that the client found at odds while it read the reply.
+func (c *replies) addClientsFindings(t record.Tokens) {
+	if t.Retokenized > 0 {
+		c.retokenized.add(float64(t.Retokenized), float64(t.Output))
+	}
+	if t.ServerTotal > 0 {
+		c.totals.add(float64(t.ServerTotal), float64(t.Input+t.Output))
+	}
 }
 
 func exceeds(ms, boundMS float64) bool {
@@ -169,6 +182,7 @@ func (c *replies) checkImages(r *record.Request, size plan.ImageSize) {
 }
 
 func (c *replies) report(f *Findings, outputConfirmed bool) {
+	c.reportClientsFindings(f)
 	c.reportTimes(f)
 	c.reportOutput(f, outputConfirmed)
 	if c.overCached.count > 0 {
@@ -183,6 +197,19 @@ func (c *replies) report(f *Findings, outputConfirmed bool) {
 		f.warn("%d of %d requests with images were counted at %.0f prompt tokens on average, and their text alone has %.0f. "+
 			"The images probably did not reach the model, and the figures are then those of text. Check that the model and each gateway take images.",
 			c.unseenImages.count, c.withImages, counted, text)
+	}
+}
+
+func (c *replies) reportClientsFindings(f *Findings) {
+	if c.retokenized.count > 0 {
+		counted, limit := c.retokenized.means()
+		f.warn("In %d of %d replies the tokenizer counted %.0f tokens on average, above the limit of %.0f, and the server gave no count. "+
+			"The figures use the limit. The server's tokenizer is another, or its text lost spaces.", c.retokenized.count, c.succeeded, counted, limit)
+	}
+	if c.totals.count > 0 {
+		total, sum := c.totals.means()
+		f.warn("In %d of %d replies the server's total was %.0f tokens on average, and its prompt and output add up to %.0f. "+
+			"The figures use those two. It may count hidden reasoning or cached tokens in the total alone.", c.totals.count, c.succeeded, total, sum)
 	}
 }
 

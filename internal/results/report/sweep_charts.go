@@ -23,7 +23,7 @@ func (s Sweep) charts() render.Section {
 	s.Steps = s.withoutSuperseded()
 	output := func(step SweepStep) *float64 { return step.Summary.Throughput.OutputTokensPerS }
 	goodput := func(step SweepStep) *float64 {
-		if step.Summary.Goodput == nil {
+		if step.Summary.Goodput == nil || output(step) == nil {
 			return nil
 		}
 		return &step.Summary.Goodput.OutputTokensPerS

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -101,7 +102,7 @@ func number(field reflect.Value) *float64 {
 	switch {
 	case field.CanInt():
 		return new(float64(field.Int()))
-	case field.CanFloat():
+	case field.CanFloat() && !math.IsNaN(field.Float()):
 		return new(field.Float())
 	case field.Kind() == reflect.Map && !field.IsNil():
 		sum := 0.0
