@@ -45,6 +45,28 @@ func TestTheLimitThatWasSentIsRecorded(t *testing.T) {
 	})
 }
 
+func TestAForcedLengthFollowsALimitInExtraFields(t *testing.T) {
+	for _, c := range []struct {
+		api, extra, minimum string
+		want                int64
+	}{
+		{apis.Chat, `{"max_tokens":5}`, "min_tokens", 5},
+		{apis.Chat, `{"max_completion_tokens":900}`, "min_tokens", 900},
+		{apis.Chat, `{"max_tokens":900,"min_tokens":500}`, "min_tokens", 500},
+		{apis.Chat, `{"top_k":5}`, "min_tokens", 500},
+		{apis.Completions, `{"max_tokens":5}`, "min_tokens", 5},
+		{apis.Responses, `{"max_output_tokens":5}`, "min_tokens", 5},
+		{apis.Triton, `{"max_tokens":5}`, "min_length", 5},
+		{apis.Cog, `{"input":{"max_tokens":5}}`, "input.min_tokens", 5},
+	} {
+		e := NewEndpoint(c.api)
+		e.ExtraBody = c.extra
+		if body := SentBody(t, e, NewRequest()); gjson.Get(string(body), c.minimum).Int() != c.want {
+			t.Errorf("%s with %s sent %s, want a minimum of %d", c.api, c.extra, body, c.want)
+		}
+	}
+}
+
 func TestARowsFieldsAreSentOrNamed(t *testing.T) {
 	onEveryAPI(t, func(t *testing.T, e plan.Endpoint, s Speaker) {
 		request := NewRequest()

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
@@ -35,8 +36,30 @@ func (c *Caller) Extend(r *Request, body map[string]any) error {
 			return err
 		}
 		Merge(body, extra)
+		c.followLimit(body, extra, r.Prompts[0].OutputTokens)
 	}
 	return nil
+}
+
+// followLimit moves the minimum that forces the planned length to a limit that extra fields put in its place.
+// Servers refuse a minimum above the limit, and one below it would not fix the length.
+func (c *Caller) followLimit(object, extra map[string]any, planned int) {
+	limit := 0
+	for _, name := range []string{c.Endpoint.LimitField, "max_completion_tokens", "max_output_tokens", "max_tokens", "max_new_tokens", "max_length"} {
+		limit = cmp.Or(limit, countOf(object[name]))
+	}
+	for _, name := range []string{"min_tokens", "min_new_tokens", "min_length"} {
+		_, given := extra[name]
+		if !given && limit > 0 && planned > 0 && countOf(object[name]) == planned {
+			object[name] = limit
+		}
+	}
+	// Cog keeps its inputs in an object of their own.
+	input, isObject := object["input"].(map[string]any)
+	extraInput, patched := extra["input"].(map[string]any)
+	if isObject && patched {
+		c.followLimit(input, extraInput, planned)
+	}
 }
 
 // Encode is the second half of Post.
