@@ -20,12 +20,16 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/inferpace/inferpace/internal/wire/apis"
 )
 
 // plantedSecret has signs that encoders escape, between runs of letters that none does. A leak in any spelling shows one of those.
 type plantedSecret struct {
 	text string
 	runs []string
+	// environ holds the variables that the command is given.
+	environ map[string]string
 }
 
 func newPlantedSecret(r *rand.Rand) plantedSecret {
@@ -60,7 +64,7 @@ var maskedEcho = regexp.MustCompile(`(?m)(^|"|Forbidden: )echoed REDACTED`)
 func (s plantedSecret) search(t *testing.T, dir string, args ...string) {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	(&app{stdin: strings.NewReader(""), stdout: &stdout, stderr: &stderr}).run(t.Context(), args)
+	(&app{stdin: strings.NewReader(""), stdout: &stdout, stderr: &stderr, environ: s.environ}).run(t.Context(), args)
 	written := map[string]string{"stdout": stdout.String(), "stderr": stderr.String()}
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -152,6 +156,113 @@ func TestNoSecretOfTheTestersIsWrittenOut(t *testing.T) {
 				secret.search(t, t.TempDir(), append([]string{"send", "--output-format", format}, args...)...)
 			}
 		})
+	}
+}
+
+func TestNoSecretIsWrittenOutOnAnyAPI(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for _, api := range apis.ServedBy("mock") {
+		secret := newPlantedSecret(r)
+		t.Run(api, func(t *testing.T) {
+			t.Parallel()
+			server := httptest.NewUnstartedServer(refusingHandler("echoed " + secret.echo()))
+			server.Config.Protocols = new(http.Protocols)
+			server.Config.Protocols.SetHTTP1(true)
+			server.Config.Protocols.SetUnencryptedHTTP2(true)
+			server.Start()
+			defer server.Close()
+			args := []string{"--api", api, "--url", server.URL, "--model", "m", "--api-key", secret.text}
+			dir := t.TempDir()
+			secret.search(t, dir, append([]string{"bench", "--requests", "2", "--warmup", "0", "--out", dir}, args...)...)
+			secret.search(t, t.TempDir(), append([]string{"send"}, args...)...)
+		})
+	}
+}
+
+// refusingHandler repeats a text in every refusal of a request to generate, over HTTP or gRPC.
+func refusingHandler(text string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method != http.MethodPost:
+			http.NotFound(w, r)
+		case strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc"):
+			w.Header().Set("Content-Type", "application/grpc")
+			w.Header().Set("Grpc-Status", "7")
+			w.Header().Set("Grpc-Message", url.PathEscape("Forbidden: "+text))
+		default:
+			http.Error(w, text, http.StatusForbidden)
+		}
+	})
+}
+
+// A gateway may hold the secrets of the servers behind it, so any server can echo any of them.
+func TestNoSecretOfAnotherServerIsWrittenOut(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	for _, flag := range []string{"--url", "--baseline-url", "--replica-url"} {
+		secret := newPlantedSecret(r)
+		t.Run(flag, func(t *testing.T) {
+			t.Parallel()
+			front := httptest.NewServer(echoHandler("echoed " + secret.echo()))
+			defer front.Close()
+			other := httptest.NewServer(echoHandler("echoed " + secret.echo()))
+			defer other.Close()
+			dir := t.TempDir()
+			secret.search(t, dir, "bench", "--model", "m", "--requests", "4", "--warmup", "0", "--out", dir,
+				"--url", front.URL, flag, other.URL+"?key="+url.QueryEscape(secret.text))
+		})
+	}
+}
+
+func TestNoSecretFromAFileOrAVariableIsWrittenOut(t *testing.T) {
+	r := rand.New(rand.NewPCG(9, 10))
+	for _, place := range []struct{ variable, value string }{
+		{"", "api_key: '{secret}'"},
+		{"", `extra_body: '{"jwt":"{secret}"}'`},
+		{"INFERPACE_API_KEY", "{secret}"},
+		{"OPENAI_API_KEY", "{secret}"},
+		{"INFERPACE_EXTRA_BODY", `{"passphrase":"{secret}"}`},
+	} {
+		secret := newPlantedSecret(r)
+		t.Run(place.variable+place.value, func(t *testing.T) {
+			server := httptest.NewServer(echoHandler("echoed " + secret.echo()))
+			defer server.Close()
+			config := "model: m\n"
+			value := strings.ReplaceAll(place.value, "{secret}", secret.text)
+			if place.variable == "" {
+				config += value
+			} else {
+				t.Setenv(place.variable, value)
+				secret.environ = map[string]string{place.variable: value}
+			}
+			path := filepath.Join(t.TempDir(), "plan.yaml")
+			if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			dir := t.TempDir()
+			secret.search(t, dir, "bench", "--config", path, "--url", server.URL, "--requests", "2", "--warmup", "0", "--out", dir)
+		})
+	}
+}
+
+func TestNoSecretOfAGatewaysIsWrittenOut(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it needs sh")
+	}
+	secret := newPlantedSecret(rand.New(rand.NewPCG(11, 12)))
+	echo := filepath.Join(t.TempDir(), "echo")
+	if err := os.WriteFile(echo, []byte("echoed "+secret.echo()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	replica := httptest.NewServer(echoHandler("echoed " + secret.echo()))
+	defer replica.Close()
+	inURL := replica.URL + "?key=" + url.QueryEscape(secret.text)
+	gateway := fmt.Sprintf(`sh -c 'PORT=$1 exec echo-server "$0"' '%s' {port} {workers}`, echo)
+	for _, args := range [][]string{
+		{"--gateway", gateway + " --api-key '" + secret.text + "'", "--replica-url", replica.URL},
+		{"--gateway", gateway, "--replica-url", inURL},
+	} {
+		dir := t.TempDir()
+		secret.search(t, dir, append([]string{"bench", "--model", "m", "--requests", "2", "--warmup", "0", "--out", dir}, args...)...)
 	}
 }
 

@@ -37,15 +37,23 @@ func (s *Secrets) Add(secret string) {
 
 // AddURL notes what URL would mask.
 func (s *Secrets) AddURL(raw string) {
+	for _, secret := range InURL(raw) {
+		s.Add(secret)
+	}
+}
+
+// InURL returns the secrets in a URL, with its login as a header would carry it.
+func InURL(raw string) []string {
 	_, parts := splitURL(raw)
-	for _, part := range distinctParts(parts) {
-		s.Add(part)
+	secrets := distinctParts(parts)
+	if !strings.Contains(raw, "://") {
+		raw = "http://" + raw
 	}
 	if parsed, err := url.Parse(raw); err == nil && parsed.User != nil {
 		password, _ := parsed.User.Password()
-		s.Add(password)
-		s.Add(base64.StdEncoding.EncodeToString([]byte(parsed.User.Username() + ":" + password)))
+		secrets = append(secrets, password, base64.StdEncoding.EncodeToString([]byte(parsed.User.Username()+":"+password)))
 	}
+	return secrets
 }
 
 // distinctParts returns the parts of a URL that are long enough to be secrets, as they stand and unescaped.

@@ -33,7 +33,7 @@ func (r *run) openAdmin(ctx context.Context, number int) (*client.Client, error)
 	if err != nil {
 		return nil, err
 	}
-	endpoint := r.plan.Endpoint
+	endpoint := withAllSecrets(r.plan)
 	endpoint.API, endpoint.APIKey, endpoint.Headers = apis.Default, r.plan.AdminKey, nil
 	admin, err := client.New(endpoint, address, nil)
 	if invalid, ok := errors.AsType[*settings.InvalidError](err); ok && invalid.Key == "url" {

@@ -14,7 +14,7 @@ import (
 // openReplicas makes a client for each replica, in the plan's order. These carry no load, and call no server yet.
 func (r *run) openReplicas() error {
 	for _, url := range r.plan.ReplicaURLs {
-		c, err := client.New(r.plan.Endpoint, url, r.tokenizer)
+		c, err := client.New(withAllSecrets(r.plan), url, r.tokenizer)
 		if invalid, ok := errors.AsType[*settings.InvalidError](err); ok && invalid.Key == "url" {
 			invalid.Key = "replica_url"
 		}

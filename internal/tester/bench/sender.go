@@ -58,7 +58,7 @@ func newSender(p plan.Plan, tok *tokenizer.Tokenizer) (*sender, error) {
 		urls = append(slices.Clip(urls), p.BaselineURL)
 	}
 	for i, url := range urls {
-		c, err := client.New(p.Endpoint, url, tok)
+		c, err := client.New(withAllSecrets(p), url, tok)
 		if err != nil {
 			s.close()
 			isBaseline := i == len(p.URLs)

@@ -91,7 +91,7 @@ func (l Launch) check(p plan.Plan) error {
 
 // Start starts the backend and the gateway for a plan, with their logs in dir. After an error nothing is left running.
 func (l Launch) Start(ctx context.Context, p plan.Plan, dir string, progress io.Writer) (*Server, error) {
-	secrets, err := client.Check(p.Endpoint)
+	secrets, err := client.Check(withAllSecrets(p))
 	if err != nil {
 		return nil, err
 	}
