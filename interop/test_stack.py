@@ -1,14 +1,16 @@
 """What does my stack add? The tester on stacks whose behaviour is known, each in front of the mock."""
 
 import itertools
+import json
 import re
 import shutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import pytest
 
-from harness import Bench, Servers, StartGateway, StartMock, Word, free_port
+from harness import Bench, Servers, StartGateway, StartMock, Word, free_port, inconsistencies, read_json, run
 from installs import HERE
 from relay import relay
 
@@ -20,6 +22,24 @@ GZIP = "gzip on; gzip_types text/event-stream; proxy_buffering on;"
 
 def harm(summary: dict[str, Any]) -> set[str]:
     return {warning["code"] for warning in summary["warnings"]} & HARM
+
+
+@pytest.fixture
+def bench_paired(binary: Path, tmp_path: Path) -> Bench:
+    """Like bench, and checks that each token through the stack has an overhead, unless the tester read it late."""
+
+    def measure(*arguments: Word) -> dict[str, Any]:
+        out = tmp_path / "paired"
+        run(binary, "bench", "--out", out, *arguments, timeout=900)
+        summary = read_json(out / "summary.json")
+        assert not inconsistencies(summary)
+        records = [json.loads(line) for line in (out / "requests.jsonl").read_text().splitlines()]
+        through = [r for r in records if r["url"] in summary["run"]["urls"]]
+        late = sum(ms in r.get("late_reads_ms", []) for r in through for ms in r["events_ms"])
+        assert summary["overhead"]["per_token_ms"]["count"] == summary["requests"]["succeeded"] * TOKENS - late
+        return summary
+
+    return measure
 
 
 @pytest.fixture
@@ -43,11 +63,10 @@ def nginx(servers: Servers) -> Callable[..., str]:
     return start
 
 
-def test_nginx_that_streams(mock: StartMock, nginx: Callable[..., str], bench: Bench) -> None:
+def test_nginx_that_streams(mock: StartMock, nginx: Callable[..., str], bench_paired: Bench) -> None:
     direct = mock().url
-    summary = bench("--url", nginx(direct), "--baseline-url", direct, "--header", "Accept-Encoding: gzip", *LOAD)
+    summary = bench_paired("--url", nginx(direct), "--baseline-url", direct, "--header", "Accept-Encoding: gzip", *LOAD)
     assert not harm(summary)
-    assert summary["overhead"]["per_token_ms"]["count"] == summary["requests"]["succeeded"] * TOKENS
     assert summary["overhead"]["ttft_ms"]["p50"] < summary["server"]["e2e_ms"]["p50"] / 2
 
 
@@ -57,13 +76,12 @@ def test_nginx_that_compresses(mock: StartMock, nginx: Callable[..., str], bench
     assert summary["overhead"]["ttft_ms"]["p50"] > summary["server"]["e2e_ms"]["p50"] / 2
 
 
-def test_litellm(mock: StartMock, litellm: StartGateway, bench: Bench) -> None:
+def test_litellm(mock: StartMock, litellm: StartGateway, bench_paired: Bench) -> None:
     direct = mock("--tps", 20)
     gateway = litellm(direct)
     urls: list[Word] = ["--url", gateway.url, "--baseline-url", direct.url, "--timings-url", direct.url]
-    summary = bench(*urls, "--api-key", gateway.api_key, "--warmup", 4, *LOAD)
+    summary = bench_paired(*urls, "--api-key", gateway.api_key, "--warmup", 4, *LOAD)
     assert not harm(summary)
-    assert summary["overhead"]["per_token_ms"]["count"] == summary["requests"]["succeeded"] * TOKENS
     assert summary["overhead"]["ttft_ms"]["p50"] > summary["baseline"]["overhead"]["ttft_ms"]["p50"]
 
 
@@ -96,9 +114,9 @@ def test_edited_text(mock: StartMock, bench: Bench, edit: Callable[[bytes], byte
 
 
 @pytest.mark.quick
-def test_stripped_timings(mock: StartMock, bench: Bench) -> None:
+def test_stripped_timings(mock: StartMock, bench: Bench, bench_paired: Bench) -> None:
     direct = mock("--tps", 1000).url
     with relay(direct, edit=lambda data: data.replace(b'"inferpace":', b'"somethin_":')) as url:
-        blind, fetched = bench("--url", url, *LOAD), bench("--url", url, "--timings-url", direct, *LOAD)
+        blind, fetched = bench("--url", url, *LOAD), bench_paired("--url", url, "--timings-url", direct, *LOAD)
     assert blind["overhead"]["per_token_ms"] is None
-    assert fetched["overhead"]["per_token_ms"]["count"] == REQUESTS * TOKENS
+    assert fetched["requests"]["succeeded"] == REQUESTS
