@@ -18,7 +18,7 @@ import (
 
 // mockAPIs are all but Replicate's.
 func mockAPIs() []string {
-	return []string{"openai-chat", "openai-completions", "openai-responses", "triton", "triton-grpc", "sglang", "cog"}
+	return []string{"openai-chat", "openai-completions", "openai-responses", "anthropic", "triton", "triton-grpc", "sglang", "cog"}
 }
 
 func everyAPI() []string { return append(mockAPIs(), "replicate") }

@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"github.com/inferpace/inferpace/internal/mock/api/anthropicapi"
 	"github.com/inferpace/inferpace/internal/mock/api/cogapi"
 	"github.com/inferpace/inferpace/internal/mock/api/openaiapi"
 	"github.com/inferpace/inferpace/internal/mock/api/profileapi"
@@ -32,6 +33,7 @@ func (s *Server) routes() http.Handler {
 	}
 
 	openaiapi.Mount(e, s.service)
+	anthropicapi.Mount(e, s.service)
 	s.triton = tritonapi.Mount(e, s.service)
 	sglangapi.Mount(e, s.service)
 	cogapi.Mount(e, s.service)

@@ -106,10 +106,15 @@ func (s *Service) admissible(header http.Header) error {
 
 // Authorize checks the API key, if the server has one.
 func (s *Service) Authorize(header http.Header) error {
-	if key := s.config.Load().APIKey; key != "" && !HasKey(header, key) {
+	if key := s.config.Load().APIKey; key != "" && !HasKey(header, key) && !hasAnthropicKey(header, key) {
 		return Errorf(Unauthorized, "Unauthorized")
 	}
 	return nil
+}
+
+// hasAnthropicKey takes x-api-key only from a client of Anthropic's API, since no server of the others does.
+func hasAnthropicKey(header http.Header, key string) bool {
+	return header.Get("Anthropic-Version") != "" && subtle.ConstantTimeCompare([]byte(header.Get("X-Api-Key")), []byte(key)) == 1
 }
 
 // HasKey reports whether the Authorization header carries key.

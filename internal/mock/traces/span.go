@@ -92,7 +92,7 @@ func (e ended) describeRequest(a *attributes) {
 
 func operationOf(api string) string {
 	switch api {
-	case apis.Chat, apis.Responses:
+	case apis.Chat, apis.Responses, apis.Anthropic:
 		return "chat"
 	case apis.Embeddings:
 		return "embeddings"

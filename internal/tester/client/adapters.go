@@ -1,6 +1,7 @@
 package client
 
 import (
+	"github.com/inferpace/inferpace/internal/tester/client/anthropicclient"
 	"github.com/inferpace/inferpace/internal/tester/client/cogclient"
 	"github.com/inferpace/inferpace/internal/tester/client/core"
 	"github.com/inferpace/inferpace/internal/tester/client/openaiclient"
@@ -14,6 +15,7 @@ var adapters = map[string]func(*core.Caller) (core.Adapter, error){
 	apis.Chat:        openaiclient.NewChat,
 	apis.Completions: openaiclient.NewCompletions,
 	apis.Responses:   openaiclient.NewResponses,
+	apis.Anthropic:   anthropicclient.New,
 	apis.Triton:      tritonclient.NewHTTP,
 	apis.TritonGRPC:  tritonclient.NewGRPC,
 	apis.SGLang:      sglangclient.New,

@@ -15,6 +15,7 @@ const (
 	Chat        = "openai-chat"
 	Completions = "openai-completions"
 	Responses   = "openai-responses"
+	Anthropic   = "anthropic"
 	Triton      = "triton"
 	TritonGRPC  = "triton-grpc"
 	SGLang      = "sglang"
@@ -42,6 +43,10 @@ type API struct {
 	Route string
 	// KeyVariable is the environment variable in which the API's own clients look for a key.
 	KeyVariable string
+	// KeyHeader is a header that carries the key too, beside Authorization.
+	KeyHeader string
+	// Headers are sent with every call, unless the user gives others of their names.
+	Headers map[string]string
 	// GRPC says that it is spoken over HTTP/2, on a port of its own that has no HTTP routes.
 	GRPC bool
 	// ReadyPath is the route that says whether a server is ready, where that is not /health.
@@ -81,6 +86,11 @@ var table = []API{
 	{
 		Name: Responses, Route: `(/v1)?/responses`, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
 		KeyVariable: openAIKey, MaxImages: AnyNumber, Templated: true,
+	},
+	{
+		Name: Anthropic, Route: `(/v1)?/messages`, Backends: []string{"mock", "vllm", "llamacpp"},
+		KeyVariable: "ANTHROPIC_API_KEY", KeyHeader: "X-Api-Key", Headers: map[string]string{"Anthropic-Version": "2023-06-01"},
+		MaxImages: AnyNumber, Templated: true,
 	},
 	{
 		Name: Triton, Route: `/v2(/models/.+)?`, Backends: []string{"mock", "triton"}, NativeTo: "triton",

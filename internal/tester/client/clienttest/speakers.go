@@ -41,6 +41,7 @@ func Speakers() map[string]func() Speaker {
 		"openai-chat":        func() Speaker { return completionSpeaker(`"delta":{"content":%s}`, `"message":{"content":%s}`) },
 		"openai-completions": func() Speaker { return completionSpeaker(`"text":%s`, `"text":%s`) },
 		"openai-responses":   responsesSpeaker,
+		"anthropic":          anthropicSpeaker,
 		"triton":             tritonSpeaker,
 		"sglang":             sglangSpeaker,
 		"cog":                CogSpeaker,

@@ -95,13 +95,23 @@ func (c *Caller) setHeader() error {
 		return settings.Invalid("api_key", "holds a line break or another control character")
 	}
 	c.secrets.Add(key)
-	if key != "" && c.header.Get("Authorization") == "" {
-		c.header.Set("Authorization", "Bearer "+key)
+	if key != "" {
+		c.setUnlessGiven("Authorization", "Bearer "+key)
+		if c.api.KeyHeader != "" {
+			c.setUnlessGiven(c.api.KeyHeader, key)
+		}
 	}
-	if c.header.Get("User-Agent") == "" {
-		c.header.Set("User-Agent", "inferpace")
+	for name, value := range c.api.Headers {
+		c.setUnlessGiven(name, value)
 	}
+	c.setUnlessGiven("User-Agent", "inferpace")
 	return nil
+}
+
+func (c *Caller) setUnlessGiven(name, value string) {
+	if c.header.Get(name) == "" {
+		c.header.Set(name, value)
+	}
 }
 
 // WithKey returns a caller that sends another bearer token. It shares c's connections.
