@@ -21,7 +21,8 @@ MakeVenv = Callable[[str], Venv]
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """The caller's environment, less the settings that would change inferpace or a client."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("INFERPACE_", "OPENAI_"))}
+    prefixes = ("INFERPACE_", "OPENAI_", "ANTHROPIC_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
     bypass = ",".join(filter(None, ["127.0.0.1,localhost", os.environ.get("NO_PROXY"), os.environ.get("no_proxy")]))
     return {**kept, "NO_PROXY": bypass, "no_proxy": bypass, **(extra or {})}
 
