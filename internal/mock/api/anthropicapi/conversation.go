@@ -21,6 +21,8 @@ type conversation struct {
 	media []uint64
 	// callIDs holds the id of each tool_use so far.
 	callIDs map[string]bool
+	// inThread says that the client leaves earlier turns to the server, so a result's call may not be here.
+	inThread bool
 	// said is the last thing that the user or a tool said, and afterTool says that its message held a tool's result.
 	said      string
 	afterTool bool
@@ -29,7 +31,7 @@ type conversation struct {
 }
 
 func (r *request) conversation() (*conversation, error) {
-	c := &conversation{callIDs: map[string]bool{}, asksToCache: r.CacheControl.IsObject()}
+	c := &conversation{callIDs: map[string]bool{}, inThread: r.Thread.IsObject(), asksToCache: r.CacheControl.IsObject()}
 	if err := c.addTools(r.Tools.Result); err != nil {
 		return nil, err
 	}
@@ -161,7 +163,7 @@ func (c *conversation) readResult(held *content, path, role string, block gjson.
 		return invalid(path, "a tool_result must be directly in a user's message")
 	}
 	result := prompt.Message{Role: "tool", ToolCallID: block.Get("tool_use_id").Str}
-	if !c.callIDs[result.ToolCallID] {
+	if !c.callIDs[result.ToolCallID] && !c.inThread {
 		return invalid(path+".tool_use_id", "no earlier tool_use has the id %.64q", result.ToolCallID)
 	}
 	if blocks := block.Get("content"); blocks.Type != gjson.Null {

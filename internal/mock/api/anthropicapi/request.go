@@ -33,6 +33,7 @@ type request struct {
 	Messages      value    `json:"messages"`
 	Tools         value    `json:"tools"`
 	CacheControl  value    `json:"cache_control"`
+	Thread        value    `json:"thread"`
 	ToolChoice    *struct {
 		Type            string `json:"type"`
 		Name            string `json:"name"`
