@@ -13,6 +13,7 @@ import (
 	"github.com/inferpace/inferpace/internal/mock/api/cogapi"
 	"github.com/inferpace/inferpace/internal/mock/api/openaiapi"
 	"github.com/inferpace/inferpace/internal/mock/api/profileapi"
+	"github.com/inferpace/inferpace/internal/mock/api/rerankapi"
 	"github.com/inferpace/inferpace/internal/mock/api/routerapi"
 	"github.com/inferpace/inferpace/internal/mock/api/sglangapi"
 	"github.com/inferpace/inferpace/internal/mock/api/takeoverapi"
@@ -34,6 +35,7 @@ func (s *Server) routes() http.Handler {
 
 	openaiapi.Mount(e, s.service)
 	anthropicapi.Mount(e, s.service)
+	rerankapi.Mount(e, s.service)
 	s.triton = tritonapi.Mount(e, s.service)
 	sglangapi.Mount(e, s.service)
 	cogapi.Mount(e, s.service)

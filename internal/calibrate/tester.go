@@ -12,6 +12,7 @@ import (
 	"github.com/inferpace/inferpace/internal/results/render"
 	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/bench"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
@@ -48,6 +49,7 @@ func (l Load) plan(tokenizer string) (plan.Plan, error) {
 	err := cmp.Or(
 		settings.Between("max_concurrency", l.MaxConcurrency, 1, 1<<16),
 		settings.Positive("duration", l.Duration),
+		settings.OneOf("api", p.API, apis.WithOutput(apis.Names())...),
 		p.Validate(),
 	)
 	if err != nil {

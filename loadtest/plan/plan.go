@@ -45,7 +45,10 @@ func Default() Plan {
 
 // Validate reports the first setting that cannot be used.
 func (p Plan) Validate() error {
-	return cmp.Or(p.Endpoint.validate(), p.Load.validate(), p.Prompts.validate(), p.Gates.validate(), p.Launch.validate(), p.Drilling.validate(), p.validateSessionHeader(), p.validateShape(), p.validateImagesOnAPI())
+	return cmp.Or(
+		p.Endpoint.validate(), p.validateNoOutput(), p.validateBatchSize(),
+		p.Load.validate(), p.Prompts.validate(), p.Gates.validate(), p.Launch.validate(), p.Drilling.validate(), p.validateSessionHeader(), p.validateShape(), p.validateImagesOnAPI(),
+	)
 }
 
 // Redacted returns a copy that is safe to print and to save.

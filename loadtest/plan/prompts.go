@@ -22,6 +22,7 @@ type Prompts struct {
 	PrefixTokens       int     `yaml:"prefix_tokens,omitempty" env:"PREFIX_TOKENS" help:"leading tokens that synthetic prompts share, to test a prefix cache"`
 	Prefixes           int     `yaml:"prefixes" env:"PREFIXES" help:"number of different shared prefixes"`
 	Turns              int     `yaml:"turns" env:"TURNS" help:"turns in a conversation; with a dataset, the most that are taken"`
+	BatchSize          *int    `yaml:"batch_size,omitempty" env:"BATCH_SIZE" help:"inputs in one request: texts to embed, documents to rank, or prompts (default: 1)"`
 	Tokenizer          string  `yaml:"tokenizer,omitempty" env:"TOKENIZER" help:"tokenizer.json, its folder, or a Hugging Face name (default: built-in cl100k)"`
 
 	Dataset      string `yaml:"dataset,omitempty" env:"DATASET" help:"file of prompts: plain text, prompt JSONL or CSV, ShareGPT or OpenAI batch"`

@@ -1,5 +1,7 @@
 package record
 
+import "encoding/json"
+
 // Outcome is how a request ended.
 type Outcome string
 
@@ -19,6 +21,8 @@ type Exchange struct {
 	TraceID string `json:"trace_id,omitempty"`
 	// Streamed says that a stream was asked for, of a model that is not known to lack one.
 	Streamed bool `json:"streamed"`
+	// Inputs is how many prompts the request held. It is set for a batch, and on an API without output.
+	Inputs int `json:"inputs,omitempty"`
 	// ConnectMS is how long the request waited for a connection, TLS included.
 	ConnectMS *float64 `json:"connect_ms,omitempty"`
 	HeadersMS *float64 `json:"headers_ms,omitempty"`
@@ -122,6 +126,20 @@ type Tokens struct {
 	ServerTotal int `json:"server_total,omitempty"`
 	// VerifySteps is the number of verification steps under speculative decoding.
 	VerifySteps int `json:"verify_steps,omitempty"`
+	// NoOutput says that the API makes none, as with embeddings. Output is then no count.
+	NoOutput bool `json:"no_output,omitempty"`
+}
+
+// MarshalJSON leaves out the output, where the API makes none.
+func (t Tokens) MarshalJSON() ([]byte, error) {
+	type plain Tokens
+	if !t.NoOutput {
+		return json.Marshal(plain(t))
+	}
+	return json.Marshal(struct {
+		plain
+		Output *int `json:"output,omitempty"`
+	}{plain: plain(t)})
 }
 
 // Server is what the server measured of itself, from the request's arrival.

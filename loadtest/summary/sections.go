@@ -41,7 +41,7 @@ type Goodput struct {
 	// Share is of all requests that were not cancelled, so failures count against it.
 	Share        float64 `json:"share"`
 	RequestsPerS float64 `json:"requests_per_s"`
-	// OutputTokensPerS is NaN, and null in JSON, where the counts of output tokens cannot be believed.
+	// OutputTokensPerS is NaN, and null in JSON, where there are no output tokens, or their counts cannot be believed.
 	OutputTokensPerS float64 `json:"output_tokens_per_s"`
 }
 

@@ -99,6 +99,8 @@ type Requests struct {
 	Succeeded int `json:"succeeded"`
 	Failed    int `json:"failed"`
 	Cancelled int `json:"cancelled"`
+	// Inputs counts the prompts of the successes. It is set for batches, and on an API without output.
+	Inputs int `json:"inputs,omitempty"`
 	// Errors counts failures by kind.
 	Errors map[string]int `json:"errors"`
 	// ErrorRate is Failed over Sent.
@@ -109,6 +111,8 @@ type Requests struct {
 type Tokens struct {
 	Input  int `json:"input"`
 	Output int `json:"output"`
+	// NoOutput says that the API makes none, as with embeddings. Output is then null in the file, and Sources tells who counted the input.
+	NoOutput bool `json:"no_output,omitempty"`
 	// CachedShare is the share of prompt tokens that the server took from its cache, where it said.
 	CachedShare *float64 `json:"cached_share"`
 	// InputDrift is the mean of the server's count of a prompt less the planned length.
@@ -124,6 +128,8 @@ type Throughput struct {
 	RequestsPerS     *float64 `json:"requests_per_s"`
 	OutputTokensPerS *float64 `json:"output_tokens_per_s"`
 	InputTokensPerS  *float64 `json:"input_tokens_per_s"`
+	// InputsPerS is set where Requests.Inputs is.
+	InputsPerS *float64 `json:"inputs_per_s,omitempty"`
 }
 
 // Load is the load that was reached, whatever became of the requests.

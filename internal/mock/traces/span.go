@@ -96,6 +96,8 @@ func operationOf(api string) string {
 		return "chat"
 	case apis.Embeddings:
 		return "embeddings"
+	case apis.Rerank, apis.Score:
+		return api
 	}
 	return "text_completion"
 }

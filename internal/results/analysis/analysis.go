@@ -106,7 +106,7 @@ func (a *Analysis) summarize() {
 	s.TimeSplit = a.measured.timeSplit()
 	s.Baseline = compareBaseline(a.baseline, s.Results)
 	a.withhold()
-	s.Scraped = scrapes(a.sources)
+	s.Scraped = scrapes(a.sources, s.Tokens.NoOutput)
 	s.Fleet = a.fleet.Summary(describeValues)
 	a.drilled = a.drills.Summarize(&a.fleet, s.Fleet, describeValues)
 	s.Drills = a.drilled.Drills

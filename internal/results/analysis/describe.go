@@ -25,6 +25,9 @@ func describeLoad(p plan.Plan) string {
 	default:
 		load = "default load"
 	}
+	if p.BatchSize != nil {
+		load += ", " + plural(*p.BatchSize, "input") + " a request"
+	}
 	if p.Ramp > 0 {
 		load += fmt.Sprintf(", ramped over %v", p.Ramp)
 	}

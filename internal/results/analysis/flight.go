@@ -112,7 +112,7 @@ func (a *Analysis) plateau() *summary.Plateau {
 	}
 	return &summary.Plateau{
 		StartS: denoise((from - f.starts[0]) / 1e3), DurationS: denoise(seconds),
-		Throughput:      throughput(work.requests, work.input, work.output, seconds),
+		Throughput:      work.throughput(seconds, a.Summary.Tokens),
 		MeanConcurrency: denoise(work.busyMS / (to - from)),
 	}
 }
@@ -132,7 +132,7 @@ func (s selection) queueingMS(at float64) float64 {
 }
 
 // work is what was done in a window of time, and busyMS the time that all requests together spent in it.
-type work struct{ requests, input, output, busyMS float64 }
+type work struct{ requests, inputs, input, output, busyMS float64 }
 
 // within sums the work in a window: a success that is half inside it counts as half. Time in a queue, taken as a
 // stream's TTFT beyond the run's shortest, is left out, or a growing queue would count as work.
@@ -149,6 +149,7 @@ func (a *Analysis) within(from, to float64) work {
 		if r.Succeeded && worked > 0 {
 			share := min(1, worked/(r.e2e-waited))
 			w.requests += share
+			w.inputs += share * float64(r.inputs)
 			w.input += share * float64(r.input)
 			w.output += share * float64(r.output)
 		}

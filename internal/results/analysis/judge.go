@@ -79,7 +79,7 @@ func (a *Analysis) goodput(limits []gate.Limit) *summary.Goodput {
 	g.Share = *ratio(g.Requests, judged)
 	g.RequestsPerS = *ratio(g.Requests, *s.DurationS)
 	g.OutputTokensPerS = *ratio(tokens, *s.DurationS)
-	if a.findings.NoTokenRates {
+	if a.findings.NoTokenRates || s.Tokens.NoOutput {
 		g.OutputTokensPerS = math.NaN()
 	}
 	return g

@@ -41,6 +41,9 @@ func (a *Analysis) timingsAdvice() string {
 	if a.reachedMock() {
 		return a.strippedTimings()
 	}
+	if a.Summary.Tokens.NoOutput {
+		return "On this API, --baseline-url measures what the stack adds."
+	}
 	clues := []string{a.Summary.Run.Backend, apis.Traits(a.Plan.API).NativeTo}
 	for _, scrape := range a.Summary.Scraped {
 		clues = append(clues, scrape.Source)

@@ -140,13 +140,14 @@ func (a *Analysis) pooledPlateau() *summary.Plateau {
 		during := func(perS *float64) float64 { return orZero(orNaN(perS)) * p.DurationS }
 		seconds += p.DurationS
 		sum.requests += during(p.RequestsPerS)
+		sum.inputs += during(p.InputsPerS)
 		sum.input += during(p.InputTokensPerS)
 		sum.output += during(p.OutputTokensPerS)
 		sum.busyMS += during(&p.MeanConcurrency) * 1e3
 	}
 	pooled := &summary.Plateau{
 		StartS: a.sources[0].summary.Plateau.StartS, DurationS: denoise(seconds),
-		Throughput:      throughput(sum.requests, sum.input, sum.output, seconds),
+		Throughput:      sum.throughput(seconds, a.Summary.Tokens),
 		MeanConcurrency: denoise(sum.busyMS / 1e3 / seconds),
 	}
 	withheld := func(s *source) bool { return s.summary.Plateau.OutputTokensPerS == nil }

@@ -17,13 +17,15 @@ type Request struct {
 	handover handoverTimes
 
 	input, output int32
+	// inputs counts the prompts of a batch.
+	inputs int32
 	// later counts the tokens that one choice streamed after its first event. It is 0 where there is no TPOT.
 	later  int32
 	source int32
 
-	Succeeded, Failed bool
-	timedOut          bool
-	image, prefix     novelty
+	Succeeded, Failed  bool
+	timedOut, noOutput bool
+	image, prefix      novelty
 }
 
 // novelty says whether a request's images, or its prefix, had been sent before.
@@ -44,6 +46,7 @@ func Measure(r *record.Request) Request {
 		serverQueue: nan, serverFirstToken: nan, serverTTFT: nan, serverE2E: nan,
 		expectedQueue: nan, expectedTTFT: nan, expectedE2E: nan,
 		input: clampInt32(r.Tokens.Input), output: clampInt32(r.Tokens.Output),
+		inputs: clampInt32(r.Inputs), noOutput: r.Tokens.NoOutput,
 		Succeeded: r.Outcome == record.Succeeded, Failed: r.Outcome == record.Failed,
 		timedOut: r.Error != nil && r.Error.Kind == record.KindTimeout,
 		image:    noveltyOf(r.Asked.Images > 0, r.Asked.RepeatedImages == r.Asked.Images),
@@ -65,7 +68,9 @@ func Measure(r *record.Request) Request {
 	}
 	if e := r.Expected; e != nil {
 		m.expectedQueue = orNaN(&e.QueueMS)
-		m.expectedTTFT = orNaN(&e.TTFTMS)
+		if !m.noOutput {
+			m.expectedTTFT = orNaN(&e.TTFTMS)
+		}
 		m.expectedE2E = orNaN(&e.E2EMS)
 	}
 	return m
@@ -85,7 +90,7 @@ func (r *Request) perLaterToken(ms float64) float64 {
 }
 
 func (r *Request) tokensPerS(e2e float64) float64 {
-	if e2e < 1/maxMS {
+	if r.noOutput || e2e < 1/maxMS {
 		return math.NaN()
 	}
 	return float64(r.output) * 1e3 / e2e

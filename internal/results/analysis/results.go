@@ -12,11 +12,11 @@ func (s selection) results() summary.Results {
 	t := s.tally()
 	results := s.clocks()
 	results.Requests = summary.Requests{
-		Sent: t.sent, Succeeded: t.succeeded, Failed: t.failed, Cancelled: t.cancelled,
+		Sent: t.sent, Succeeded: t.succeeded, Failed: t.failed, Cancelled: t.cancelled, Inputs: t.inputs,
 		Errors: t.errors, ErrorRate: ratio(t.failed, t.sent),
 	}
 	results.Tokens = summary.Tokens{
-		Input: t.input, Output: t.output, Sources: t.tokenSources,
+		Input: t.input, Output: t.output, NoOutput: t.noOutput, Sources: t.tokenSources,
 		CachedShare: t.cached.value(), InputDrift: t.drift.value(), PerVerifyStep: t.verified.value(),
 	}
 	if len(t.timingSources) > 0 {
@@ -32,15 +32,22 @@ func (s selection) results() summary.Results {
 	results.DurationS = new(denoise(seconds))
 	results.Load = flight.load()
 	if t.succeeded > 0 {
-		results.Throughput = throughput(float64(t.succeeded), float64(t.input), float64(t.output), seconds)
+		done := work{requests: float64(t.succeeded), inputs: float64(t.inputs), input: float64(t.input), output: float64(t.output)}
+		results.Throughput = done.throughput(seconds, results.Tokens)
 	}
 	return results
 }
 
-func throughput(requests, input, output, seconds float64) summary.Throughput {
-	t := summary.Throughput{RequestsPerS: ratio(requests, seconds), OutputTokensPerS: ratio(output, seconds)}
-	if input > 0 {
-		t.InputTokensPerS = ratio(input, seconds)
+func (w work) throughput(seconds float64, tokens summary.Tokens) summary.Throughput {
+	t := summary.Throughput{RequestsPerS: ratio(w.requests, seconds)}
+	if !tokens.NoOutput {
+		t.OutputTokensPerS = ratio(w.output, seconds)
+	}
+	if w.input > 0 {
+		t.InputTokensPerS = ratio(w.input, seconds)
+	}
+	if w.inputs > 0 {
+		t.InputsPerS = ratio(w.inputs, seconds)
 	}
 	return t
 }

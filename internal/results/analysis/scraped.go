@@ -27,7 +27,7 @@ func readings(sources []*source) map[string][]series {
 	return byURL
 }
 
-func scrapes(sources []*source) []summary.Scrape {
+func scrapes(sources []*source, noOutput bool) []summary.Scrape {
 	var scrapes []summary.Scrape
 	byURL := readings(sources)
 	for _, url := range slices.Sorted(maps.Keys(byURL)) {
@@ -40,6 +40,10 @@ func scrapes(sources []*source) []summary.Scrape {
 			MeanE2EMS:     meanOf(all, func(r *record.ServerReading) *record.Total { return r.E2E }),
 			PrefixHitRate: meanOf(all, func(r *record.ServerReading) *record.Total { return r.PrefixCache }),
 			ImageHitRate:  meanOf(all, func(r *record.ServerReading) *record.Total { return r.ImageCache }),
+		}
+		// A server may book a request without output as a reply of one token.
+		if noOutput {
+			s.MeanTTFTMS, s.MeanITLMS = nil, nil
 		}
 		for _, r := range underLoad(sources, url) {
 			s.PeakRunning = higher(s.PeakRunning, r.Running)

@@ -9,8 +9,11 @@ type tally struct {
 	// Images and prefixes count what was sent, whatever became of it.
 	repeatedImages, repeatedPrefix fraction
 
+	// noOutput says that the API makes none.
+	noOutput bool
+
 	// The rest covers successes.
-	input, output               int
+	inputs, input, output       int
 	tokenSources, timingSources counts
 	withoutQueue                int
 	cached, drift, verified     fraction
@@ -47,6 +50,7 @@ func (c *counts) merge(other counts) {
 
 func (t *tally) add(r *record.Request) {
 	t.sent++
+	t.noOutput = t.noOutput || r.Tokens.NoOutput
 	t.repeatedImages.add(r.Asked.RepeatedImages, r.Asked.Images)
 	t.repeatedPrefix.add(0, r.Asked.InputTokens)
 	t.repeatedPrefix.add(repeatedTokens(r.Asked), 0)
@@ -74,7 +78,12 @@ func (t *tally) addSuccess(r *record.Request) {
 	tokens := r.Tokens
 	t.input += tokens.Input
 	t.output += tokens.Output
-	t.tokenSources.add(string(tokens.OutputSource), 1)
+	t.inputs += r.Inputs
+	source := tokens.OutputSource
+	if tokens.NoOutput {
+		source = tokens.InputSource
+	}
+	t.tokenSources.add(string(source), 1)
 	if tokens.Cached != nil {
 		t.cached.add(*tokens.Cached, tokens.Input)
 	} else if tokens.InputSource == record.FromServer {
@@ -112,6 +121,8 @@ func (s selection) tally() tally {
 		t.succeeded += o.succeeded
 		t.failed += o.failed
 		t.cancelled += o.cancelled
+		t.noOutput = t.noOutput || o.noOutput
+		t.inputs += o.inputs
 		t.input += o.input
 		t.output += o.output
 		t.withoutQueue += o.withoutQueue

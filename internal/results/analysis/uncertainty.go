@@ -193,7 +193,7 @@ func (b *Batches) ofThroughput(figure string, value float64) *Uncertainty {
 	amounts := make([]float64, len(b.pooled))
 	for i := range amounts {
 		w := b.within(from+float64(i)*width, from+float64(i+1)*width)
-		amounts[i] = map[string]float64{"requests_per_s": w.requests, "output_tokens_per_s": w.output, "input_tokens_per_s": w.input}[rate]
+		amounts[i] = map[string]float64{"requests_per_s": w.requests, "inputs_per_s": w.inputs, "output_tokens_per_s": w.output, "input_tokens_per_s": w.input}[rate]
 	}
 	u := ofMean(amounts)
 	mean := stat.Mean(amounts, nil)
@@ -227,6 +227,8 @@ func (b *Batches) arrivalNoise(rate string) float64 {
 		switch rate {
 		case "output_tokens_per_s":
 			amount = float64(r.output)
+		case "inputs_per_s":
+			amount = float64(r.inputs)
 		case "input_tokens_per_s":
 			amount = float64(r.input)
 		}

@@ -50,22 +50,29 @@ func urlsSection(s *summary.Summary, limit int) render.Section {
 // partsSection has a row for each part, and the overhead if any part has one.
 func partsSection(title, heading string, parts []summary.Part) render.Section {
 	section := render.Section{Title: title, Table: &render.Table{Columns: []render.Column{
-		{Title: heading, Text: true}, {Title: "sent"}, {Title: "failed"}, {Title: "req/s"}, {Title: "tok/s"},
-		{Group: "TTFT ms", Title: "p50"}, {Group: "TTFT ms", Title: "p99"}, {Group: "TPOT", Title: "p50"},
-		{Group: "e2e ms", Title: "p50"}, {Group: "e2e ms", Title: "p99"},
+		{Title: heading, Text: true}, {Title: "sent"}, {Title: "failed"}, {Title: "req/s"},
 	}}}
+	noOutput := slices.ContainsFunc(parts, func(p summary.Part) bool { return p.Tokens.NoOutput })
+	middle := []render.Column{{Title: "tok/s"}, {Group: "TTFT ms", Title: "p50"}, {Group: "TTFT ms", Title: "p99"}, {Group: "TPOT", Title: "p50"}}
+	if noOutput {
+		middle = []render.Column{{Title: "inputs/s"}, {Title: "input tok/s"}}
+	}
+	e2e := []render.Column{{Group: "e2e ms", Title: "p50"}, {Group: "e2e ms", Title: "p99"}}
+	section.Table.Columns = slices.Concat(section.Table.Columns, middle, e2e)
 	overhead := slices.ContainsFunc(parts, func(p summary.Part) bool { return p.Overhead.E2EMS != nil })
 	if overhead {
 		section.Table.Columns = append(section.Table.Columns, render.Column{Group: "overhead", Title: "e2e p50"})
 	}
 	rough := func(value *float64) string { return render.Maybe(render.Rough, value) }
 	for _, p := range parts {
-		row := []string{
-			p.Name, render.Count(p.Requests.Sent), render.Count(p.Requests.Failed),
-			rough(p.Throughput.RequestsPerS), rough(p.Throughput.OutputTokensPerS),
-			rough(statistic(p.Client.TTFTMS, "p50")), rough(statistic(p.Client.TTFTMS, "p99")), rough(statistic(p.Client.TPOTMS, "p50")),
-			rough(statistic(p.Client.E2EMS, "p50")), rough(statistic(p.Client.E2EMS, "p99")),
+		row := []string{p.Name, render.Count(p.Requests.Sent), render.Count(p.Requests.Failed), rough(p.Throughput.RequestsPerS)}
+		if noOutput {
+			row = append(row, rough(p.Throughput.InputsPerS), rough(p.Throughput.InputTokensPerS))
+		} else {
+			row = append(row, rough(p.Throughput.OutputTokensPerS),
+				rough(statistic(p.Client.TTFTMS, "p50")), rough(statistic(p.Client.TTFTMS, "p99")), rough(statistic(p.Client.TPOTMS, "p50")))
 		}
+		row = append(row, rough(statistic(p.Client.E2EMS, "p50")), rough(statistic(p.Client.E2EMS, "p99")))
 		if overhead {
 			row = append(row, rough(statistic(p.Overhead.E2EMS, "p50")))
 			if p.Server.IncludesQueue != nil && !*p.Server.IncludesQueue {

@@ -60,7 +60,9 @@ func csvRow(run string, r *record.Request, metrics []analysis.Metric) []string {
 		if r.Tokens.Input > 0 {
 			figures[0] = strconv.Itoa(r.Tokens.Input)
 		}
-		figures[1] = strconv.Itoa(r.Tokens.Output)
+		if !r.Tokens.NoOutput {
+			figures[1] = strconv.Itoa(r.Tokens.Output)
+		}
 		for i, metric := range metrics {
 			figures[2+i] = csvNumber(metric(&m))
 		}

@@ -68,8 +68,20 @@ func requestFacts(s *summary.Summary) phrases {
 
 func throughputFacts(t summary.Throughput) (p phrases) {
 	p.add("%s requests/s", render.Rough, t.RequestsPerS)
+	p.add("%s inputs/s", render.Rough, t.InputsPerS)
 	p.add("%s output tokens/s", render.Rough, t.OutputTokensPerS)
+	if t.OutputTokensPerS == nil && t.InputsPerS != nil {
+		p.add("%s input tokens/s", render.Rough, t.InputTokensPerS)
+	}
 	return p
+}
+
+// TokenRate is the tokens a second by which a run's throughput is told: its output, or its input on an API that makes none.
+func TokenRate(r summary.Results) *float64 {
+	if r.Tokens.NoOutput {
+		return r.Throughput.InputTokensPerS
+	}
+	return r.Throughput.OutputTokensPerS
 }
 
 func plateauFacts(plateau *summary.Plateau) phrases {
@@ -133,15 +145,18 @@ func tokenFacts(s *summary.Summary) (p phrases) {
 	if n == 0 {
 		return nil
 	}
-	lengths := render.Rough(float64(t.Output)/n) + " out"
+	var lengths []string
 	if t.Input > 0 {
 		drift := ""
 		if t.InputDrift != nil && *t.InputDrift != 0 {
 			drift = fmt.Sprintf(" (%s on the plan)", render.Signed(render.Rough)(*t.InputDrift))
 		}
-		lengths = render.Rough(float64(t.Input)/n) + " in" + drift + ", " + lengths
+		lengths = append(lengths, render.Rough(float64(t.Input)/n)+" in"+drift)
 	}
-	p = phrases{lengths + " per request", "counted by " + strings.Join(slices.Sorted(maps.Keys(t.Sources)), " and ")}
+	if !t.NoOutput {
+		lengths = append(lengths, render.Rough(float64(t.Output)/n)+" out")
+	}
+	p = phrases{strings.Join(lengths, ", ") + " per request", "counted by " + strings.Join(slices.Sorted(maps.Keys(t.Sources)), " and ")}
 	p.add("%s cached", render.Percent, t.CachedShare)
 	p.add("%s per verify step", render.Rough, t.PerVerifyStep)
 	return p

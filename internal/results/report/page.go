@@ -50,9 +50,9 @@ func headlines(s *summary.Summary) []render.Headline {
 	} else {
 		median("Overhead and queue", s.Overhead.E2EMS)
 	}
-	if t := s.Throughput; t.OutputTokensPerS != nil {
+	if rate := TokenRate(s.Results); rate != nil {
 		lines = append(lines, render.Headline{
-			Label: "Throughput", Value: render.Rough(*t.OutputTokensPerS), Unit: "tokens/s", Detail: render.Rough(*t.RequestsPerS) + " requests/s",
+			Label: "Throughput", Value: render.Rough(*rate), Unit: "tokens/s", Detail: render.Rough(*s.Throughput.RequestsPerS) + " requests/s",
 		})
 	}
 	return lines

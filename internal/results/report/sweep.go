@@ -152,9 +152,9 @@ func (s Sweep) bearsOnAnswer(step SweepStep, w summary.Message) bool {
 	}
 }
 
-// output is the step's output tokens a second, or 0.
+// output is the step's TokenRate, or 0.
 func (step SweepStep) output() float64 {
-	if rate := step.Summary.Throughput.OutputTokensPerS; rate != nil {
+	if rate := TokenRate(step.Summary.Results); rate != nil {
 		return *rate
 	}
 	return 0
@@ -174,6 +174,9 @@ func (s Sweep) headlines() []render.Headline {
 		return render.Headline{Label: label, Value: render.Maybe(render.Rough, value), Unit: unit, Detail: "at " + s.label(step.Value)}
 	}
 	ttft := func(step SweepStep) render.Headline {
+		if step.Summary.Tokens.NoOutput {
+			return at(step, "e2e p99", "ms", statistic(step.Summary.Client.E2EMS, "p99"))
+		}
 		return at(step, "TTFT p99", "ms", statistic(step.Summary.Client.TTFTMS, "p99"))
 	}
 	highest := at(peak, "Peak throughput", "tokens/s", new(peak.output()))

@@ -21,9 +21,9 @@ func (s Sweep) withoutSuperseded() []SweepStep {
 
 func (s Sweep) charts() render.Section {
 	s.Steps = s.withoutSuperseded()
-	output := func(step SweepStep) *float64 { return step.Summary.Throughput.OutputTokensPerS }
+	output := func(step SweepStep) *float64 { return TokenRate(step.Summary.Results) }
 	goodput := func(step SweepStep) *float64 {
-		if step.Summary.Goodput == nil || output(step) == nil {
+		if step.Summary.Goodput == nil || step.Summary.Tokens.NoOutput || output(step) == nil {
 			return nil
 		}
 		return &step.Summary.Goodput.OutputTokensPerS
@@ -36,6 +36,9 @@ func (s Sweep) charts() render.Section {
 		return curve("p50", render.Client), curve("p99", render.Server)
 	}
 	throughput := render.Axis{Label: "throughput", Unit: "output tokens/s"}
+	if s.Steps[0].Summary.Tokens.NoOutput {
+		throughput.Unit = "input tokens/s"
+	}
 	ms := render.Axis{Unit: "ms"}
 	section := render.Section{Title: "Latency against throughput"}
 	againstThroughput := func(name string, of func(summary.Client) *summary.Figure) {

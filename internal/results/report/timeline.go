@@ -152,9 +152,11 @@ func loadCharts(a *analysis.Analysis) render.Section {
 		switch {
 		case r.Failed:
 			failed.spread(1, end, end)
-		case r.Succeeded && !math.IsNaN(ttft(r)):
+		case r.Succeeded:
 			succeeded.spread(1, end, end)
-			tokens.spread(float64(r.OutputTokens()), r.StartMS+ttft(r), end)
+			if !math.IsNaN(ttft(r)) {
+				tokens.spread(float64(r.OutputTokens()), r.StartMS+ttft(r), end)
+			}
 		}
 	}
 	over := func(title, unit string) render.Chart {

@@ -34,6 +34,10 @@ func writeVLLM(w io.Writer, a *analysis.Analysis) error {
 	if in, out := s.Throughput.InputTokensPerS, s.Throughput.OutputTokensPerS; in != nil && out != nil {
 		result["total_token_throughput"] = *in + *out
 	}
+	if s.Tokens.NoOutput {
+		result["total_output_tokens"] = nil
+		result["total_token_throughput"] = s.Throughput.InputTokensPerS
+	}
 	if s.Goodput != nil {
 		result["request_goodput"] = s.Goodput.RequestsPerS
 	}

@@ -168,7 +168,7 @@ func (v *Variant) readSweep(dir string) error {
 		return nil
 	}
 	output := func(step report.SweepStep) float64 {
-		return *cmp.Or(step.Summary.Throughput.OutputTokensPerS, new(0.0))
+		return *cmp.Or(report.TokenRate(step.Summary.Results), new(0.0))
 	}
 	shown := slices.MaxFunc(steps, func(a, b report.SweepStep) int { return cmp.Compare(output(a), output(b)) })
 	v.At, v.Summary = &shown.Value, shown.Summary

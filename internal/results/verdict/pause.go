@@ -165,5 +165,6 @@ func (e Evidence) sooner(t summary.Throughput, seconds float64) summary.Throughp
 	}
 	return summary.Throughput{
 		RequestsPerS: scale(t.RequestsPerS), OutputTokensPerS: scale(t.OutputTokensPerS), InputTokensPerS: scale(t.InputTokensPerS),
+		InputsPerS: scale(t.InputsPerS),
 	}
 }

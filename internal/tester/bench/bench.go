@@ -136,6 +136,9 @@ func (r *run) openPrompts(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := r.source.SendOn(r.plan.API); err != nil {
+		return errors.Join(err, r.source.Close())
+	}
 	whole := r.plan
 	whole.Shard = plan.Shard{}
 	items, _ := schedule.Extent(whole)

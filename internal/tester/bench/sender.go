@@ -110,7 +110,7 @@ func (s *sender) prepare(r *schedule.Request) error {
 		ready.id = fmt.Sprintf("%s-warmup-%d", s.idPrefix, r.Index)
 	}
 	peer := s.peers[r.Target]
-	request := client.Request{ID: ready.id, Model: peer.model, Prompts: []prompt.Prompt{r.Prompt}, CancelAfter: r.CancelAfter}
+	request := client.Request{ID: ready.id, Model: peer.model, Prompts: promptsOf(r), CancelAfter: r.CancelAfter}
 	request.Header = s.sessionOf(r)
 	if r.IsLast() {
 		request.OnEnd = func(end time.Time) { ready.ended(end) }
@@ -141,11 +141,27 @@ func (s *sender) send(ctx context.Context, r *schedule.Request, ended func(time.
 			entry.PromptHash = replicas.HashPrompt(r.Prompt)
 		}
 		if s.saveText {
-			entry.Prompt = promptText(r.Prompt)
+			entry.Prompt = requestText(r)
 			entry.Reply = reply
 		}
 	}
 	return outcome{start: result.Start, exchange: result.Exchange, next: next, label: label}
+}
+
+func promptsOf(r *schedule.Request) []prompt.Prompt {
+	return append([]prompt.Prompt{r.Prompt}, r.Beside...)
+}
+
+// requestText is all that a request carries, with a blank line after its query and between its prompts.
+func requestText(r *schedule.Request) string {
+	var texts []string
+	if r.Prompt.Query != "" {
+		texts = append(texts, r.Prompt.Query)
+	}
+	for _, p := range promptsOf(r) {
+		texts = append(texts, promptText(p))
+	}
+	return strings.Join(texts, "\n\n")
 }
 
 // promptText is a lone message as it is, or a conversation with its roles.

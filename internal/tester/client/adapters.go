@@ -7,6 +7,7 @@ import (
 	"github.com/inferpace/inferpace/internal/tester/client/openaiclient"
 	"github.com/inferpace/inferpace/internal/tester/client/sglangclient"
 	"github.com/inferpace/inferpace/internal/tester/client/tritonclient"
+	"github.com/inferpace/inferpace/internal/tester/client/vectorclient"
 	"github.com/inferpace/inferpace/internal/wire/apis"
 )
 
@@ -16,6 +17,8 @@ var adapters = map[string]func(*core.Caller) (core.Adapter, error){
 	apis.Completions: openaiclient.NewCompletions,
 	apis.Responses:   openaiclient.NewResponses,
 	apis.Anthropic:   anthropicclient.New,
+	apis.Embeddings:  vectorclient.NewEmbeddings,
+	apis.Rerank:      vectorclient.NewRerank,
 	apis.Triton:      tritonclient.NewHTTP,
 	apis.TritonGRPC:  tritonclient.NewGRPC,
 	apis.SGLang:      sglangclient.New,

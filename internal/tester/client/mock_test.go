@@ -21,7 +21,7 @@ func startFastMock(t *testing.T) *mockserver.Server {
 
 func TestEveryAPIOnTheMock(t *testing.T) {
 	mock := startFastMock(t)
-	for _, api := range apis.ServedBy("mock") {
+	for _, api := range apis.WithOutput(apis.ServedBy("mock")) {
 		t.Run(api, func(t *testing.T) {
 			e, url, request := NewEndpoint(api), mock.URL(), NewRequest()
 			if apis.Traits(api).GRPC {

@@ -136,7 +136,7 @@ func TestTGIsTotalIsNotTakenForABatch(t *testing.T) {
 
 func TestOverridesInTheHeaderAndTheBodyAllApply(t *testing.T) {
 	mock := startFastMock(t)
-	for _, api := range apis.ServedBy("mock") {
+	for _, api := range apis.WithOutput(apis.ServedBy("mock")) {
 		for _, extra := range []string{`{"inferpace":{"tps":50,"ttft":"1ms"}}`, `{"inferpace":"tps=50 ttft=1ms"}`} {
 			e, url, request := NewEndpoint(api), mock.URL(), NewRequest()
 			if apis.Traits(api).GRPC {

@@ -34,6 +34,7 @@ func Warmups(p plan.Plan, items Items) Feed {
 		}
 		sent++
 		r.Prompt, r.Asked = item.Turns[0], item.Asked
+		r.Beside = item.Beside
 		return r, nil
 	}
 }
@@ -72,6 +73,7 @@ func Measured(p plan.Plan, items Items) Feed {
 		}
 		first := item.First()
 		r.Prompt, r.nextTurn = first.Prompt, first.Next
+		r.Beside = item.Beside
 		r.Asked = item.Asked
 		r.chooseTarget()
 		r.chooseCancel()

@@ -19,6 +19,8 @@ type Request struct {
 	Target int
 	// Prompt holds the whole conversation so far.
 	Prompt prompt.Prompt
+	// Beside holds the other prompts of a batch.
+	Beside []prompt.Prompt
 	Asked  record.Asked
 	// CancelAfter, unless 0, is the number of output events after which to hang up.
 	CancelAfter int

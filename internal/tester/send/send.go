@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"github.com/inferpace/inferpace/internal/results/render"
+	"github.com/inferpace/inferpace/internal/settings"
 	"github.com/inferpace/inferpace/internal/tester/client"
 	"github.com/inferpace/inferpace/internal/tester/profile"
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
@@ -72,6 +74,9 @@ type Server struct {
 // Run sends the batch, prints the outcome to out, and tells notes what else the user should know.
 // It returns an error if any request failed.
 func (j *Job) Run(ctx context.Context, server Server, out, notes io.Writer) error {
+	if api := server.Endpoint.API; apis.Traits(api).NoOutput {
+		return settings.Invalid("api", "%s makes no text for send to show: use inferpace bench --api %s --requests 1", api, api)
+	}
 	c, err := client.New(server.Endpoint, server.Endpoint.URLs[0], j.tokenizer)
 	if err != nil {
 		return err

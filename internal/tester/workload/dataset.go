@@ -25,7 +25,10 @@ type dataset struct {
 type sample struct {
 	turns []fileTurn
 	// body is a whole request to send as it is.
-	body     json.RawMessage
+	body json.RawMessage
+	// api is the one that the body was written for, where that is known, and line is where the row starts.
+	api      string
+	line     int
 	pictures []picture
 	// repeated counts the pictures that an earlier sample has too.
 	repeated int
@@ -62,6 +65,7 @@ func readDataset(ctx context.Context, p plan.Prompts, seed uint64) (*dataset, er
 			d.skipped++
 			continue
 		}
+		s.line = row.Line
 		d.samples = append(d.samples, s)
 		mostTurns = max(mostTurns, len(s.turns))
 		d.hasImages = d.hasImages || len(s.pictures) > 0

@@ -26,6 +26,7 @@ const (
 	systemCell
 	conversationCell
 	bodyCell
+	urlCell
 )
 
 func sampleFields() []datafile.Field {
@@ -36,6 +37,7 @@ func sampleFields() []datafile.Field {
 		{Names: []string{"system", "system_prompt"}},
 		{Names: []string{"conversations", "conversation", "messages", "turns"}},
 		{Names: []string{"body"}},
+		{Names: []string{"url"}},
 	}
 }
 
@@ -58,6 +60,7 @@ func (p *sampleParser) parse(cells []datafile.Cell) (s sample, err error) {
 	switch conversation := cells[conversationCell]; {
 	case cells[bodyCell].IsObject():
 		said, s, err = p.request(cells[bodyCell].Result)
+		s.api = apiOf(cells[urlCell].Str, cells[bodyCell].Result)
 	case conversation.IsArray():
 		said, s, err = p.conversation(conversation)
 	case cells[promptCell].Type != gjson.String:
@@ -88,12 +91,15 @@ func (p *sampleParser) parse(cells []datafile.Cell) (s sample, err error) {
 	return s, detach(s.turns)
 }
 
-// request reads the body of an OpenAI batch row, for any of the three APIs.
+// request reads the body of an OpenAI batch row, for any of its APIs, or for rerank.
 func (p *sampleParser) request(body gjson.Result) (said dialogue, s sample, err error) {
 	content := cmp.Or(body.Get("messages").Raw, body.Get("input").Raw, body.Get("prompt").Raw)
 	said, err = readDialogue(gjson.Parse(content))
 	if err != nil {
 		return said, s, err
+	}
+	if isRerank(body) {
+		said = pairsOf(body)
 	}
 	if len(said.messages) == 0 {
 		return said, s, errors.New(`has a body without "messages", "input" or "prompt"`)

@@ -11,6 +11,7 @@ import (
 	"github.com/inferpace/inferpace/internal/text/prompt"
 	"github.com/inferpace/inferpace/internal/text/prose"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
+	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
@@ -19,6 +20,8 @@ import (
 type Item struct {
 	// Turns holds each turn's new messages. First makes a conversation of them.
 	Turns []prompt.Prompt
+	// Beside holds the other prompts of a batch, which has one turn.
+	Beside []prompt.Prompt
 	// At is when a trace's request arrives, from the trace's start, with the speed applied.
 	At time.Duration
 	// Asked describes the first turn.
@@ -30,6 +33,7 @@ type Item struct {
 // Source hands out the items of a plan. It is safe for concurrent use.
 type Source struct {
 	plan    plan.Prompts
+	api     apis.API
 	seed    uint64
 	tok     *tokenizer.Tokenizer
 	writer  *prose.Writer
@@ -92,7 +96,10 @@ func blame(ctx context.Context, key, path string, err error) error {
 
 // Item is a function of the plan, the seed and index alone, so shards can take every Nth.
 // It returns io.EOF after a trace's end. A long trace is read fastest in rising order.
-func (s *Source) Item(index int) (Item, error) {
+func (s *Source) Item(index int) (Item, error) { return s.batch(index) }
+
+// single makes an item of one prompt, or one conversation.
+func (s *Source) single(index int) (Item, error) {
 	item, pictures, err := s.outline(index)
 	if err != nil {
 		return Item{}, err
@@ -115,7 +122,7 @@ func (s *Source) Warmup(index int) (Item, error) {
 	if s.hasImages() {
 		p.Images = max(p.Images, 1)
 	}
-	apart := Source{plan: p, seed: seed, tok: s.tok, writer: s.writer, mosaic: s.mosaic, images: images{plan: p, seed: seed}}
+	apart := Source{plan: p, api: s.api, seed: seed, tok: s.tok, writer: s.writer, mosaic: s.mosaic, images: images{plan: p, seed: seed}}
 	return apart.Item(0)
 }
 
@@ -133,6 +140,8 @@ func (s *Source) MostImages() int {
 // Check refuses a run of this many items, on all shards together, if the files cannot supply it as planned.
 // Pass 0 if the number is not known. The notes tell the user how the files were read, and what will repeat.
 func (s *Source) Check(items int) (notes []string, err error) {
+	notes = s.unusedLengths()
+	items *= s.batchSize()
 	if s.trace != nil {
 		if items == 0 || items > s.trace.length {
 			items = s.trace.length

@@ -14,6 +14,8 @@ const (
 type Prompt struct {
 	// Messages holds one user message, unless the prompt is a conversation.
 	Messages []Message
+	// Query is what the prompt is scored against, on an API that ranks. InputTokens counts it.
+	Query string
 	// Images belong to the last message.
 	Images []Image
 	// Body is a whole OpenAI request from a batch file, whose fields are sent as they are.

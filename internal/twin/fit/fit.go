@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/twin"
 	"github.com/inferpace/inferpace/loadtest/record"
 	"github.com/inferpace/inferpace/mockserver/config"
 )
@@ -59,6 +60,11 @@ type evidence struct {
 
 // Fit makes the twin of the server that the runs measured.
 func Fit(folders []*record.Folder) (*Twin, error) {
+	for _, folder := range folders {
+		if err := twin.Check(folder.Run.Plan); err != nil {
+			return nil, settings.Invalid(folder.Dir, "cannot be fitted: %v", err)
+		}
+	}
 	if err := oneServer(folders); err != nil {
 		return nil, err
 	}

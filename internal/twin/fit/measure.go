@@ -11,6 +11,7 @@ import (
 	"github.com/inferpace/inferpace/internal/tester/bench"
 	"github.com/inferpace/inferpace/internal/tester/runner"
 	"github.com/inferpace/inferpace/internal/text/printable"
+	"github.com/inferpace/inferpace/internal/twin"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
 )
@@ -19,6 +20,9 @@ import (
 // or under a new folder if that is empty, and progress is told its name.
 func (p Probe) Measure(ctx context.Context, base plan.Plan, server runner.Runner, progress io.Writer) ([]*record.Folder, error) {
 	if err := base.Validate(); err != nil {
+		return nil, err
+	}
+	if err := twin.Check(base); err != nil {
 		return nil, err
 	}
 	if err := p.Validate(); err != nil {

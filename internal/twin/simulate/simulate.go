@@ -17,6 +17,7 @@ import (
 	"github.com/inferpace/inferpace/internal/tester/schedule"
 	"github.com/inferpace/inferpace/internal/tester/workload"
 	"github.com/inferpace/inferpace/internal/text/tokenizer"
+	"github.com/inferpace/inferpace/internal/twin"
 	"github.com/inferpace/inferpace/internal/wire/apis"
 	"github.com/inferpace/inferpace/loadtest/plan"
 	"github.com/inferpace/inferpace/loadtest/record"
@@ -47,6 +48,9 @@ func Run(ctx context.Context, p plan.Plan, server Server) (*record.Folder, error
 
 func runWatched(ctx context.Context, p plan.Plan, server Server, watcher schedule.Watcher) (*record.Folder, error) {
 	if err := cmp.Or(p.Validate(), server.validate()); err != nil {
+		return nil, err
+	}
+	if err := twin.Check(p); err != nil {
 		return nil, err
 	}
 	if server.Config.Role != "" || server.Config.PrefillReplicas > 0 {
@@ -143,7 +147,9 @@ func openPrompts(ctx context.Context, p plan.Plan) (*workload.Source, []record.W
 	}
 	p.Shard = plan.Shard{}
 	items, _ := schedule.Extent(p)
+	unfit := source.SendOn(p.API)
 	notes, err := source.Check(items)
+	err = cmp.Or(unfit, err)
 	if err != nil {
 		source.Close()
 		return nil, nil, err

@@ -21,8 +21,10 @@ const (
 	SGLang      = "sglang"
 	Cog         = "cog"
 	Replicate   = "replicate"
-	// Embeddings has no row, because only the mock speaks it.
-	Embeddings = "openai-embeddings"
+	Embeddings  = "openai-embeddings"
+	Rerank      = "rerank"
+	// Score has no row, because only the mock speaks it.
+	Score = "score"
 
 	// Default is spoken unless the user or a backend chooses another.
 	Default = Chat
@@ -60,6 +62,10 @@ type API struct {
 
 	// Batches says that one request can hold several prompts.
 	Batches bool
+	// NoOutput says that a reply is numbers for each prompt, sent whole. It has no tokens, and so no TTFT.
+	NoOutput bool
+	// Ranks says that a request's prompts are documents, to be scored against one query.
+	Ranks bool
 	// MaxImages is the most images that one request can carry.
 	MaxImages int
 	// Templated says that a request is a list of messages, to which the server applies a chat template.
@@ -91,6 +97,14 @@ var table = []API{
 		Name: Anthropic, Route: `(/v1)?/messages`, Backends: []string{"mock", "vllm", "llamacpp"},
 		KeyVariable: "ANTHROPIC_API_KEY", KeyHeader: "X-Api-Key", Headers: map[string]string{"Anthropic-Version": "2023-06-01"},
 		MaxImages: AnyNumber, Templated: true,
+	},
+	{
+		Name: Embeddings, Route: `(/v1)?/embeddings`, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
+		KeyVariable: openAIKey, Batches: true, NoOutput: true,
+	},
+	{
+		Name: Rerank, Route: `(/v[12])?/rerank`, Backends: []string{"mock", "vllm", "sglang", "llamacpp"},
+		KeyVariable: openAIKey, Batches: true, NoOutput: true, Ranks: true, VLLMBenchName: "vllm-rerank",
 	},
 	{
 		Name: Triton, Route: `/v2(/models/.+)?`, Backends: []string{"mock", "triton"}, NativeTo: "triton",
@@ -162,6 +176,11 @@ func ServedBy(backend string) []string {
 	own := Where(func(api API) bool { return api.NativeTo == backend })
 	shared := Where(func(api API) bool { return api.NativeTo != backend && slices.Contains(api.Backends, backend) })
 	return append(own, shared...)
+}
+
+// WithOutput keeps the APIs whose replies are tokens.
+func WithOutput(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return Traits(name).NoOutput })
 }
 
 // Choice words a list of names for a message: "a, b or c".

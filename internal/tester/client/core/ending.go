@@ -4,6 +4,9 @@ import "github.com/inferpace/inferpace/loadtest/record"
 
 // checkEnding finds what is missing from a response that ended without an error.
 func (x *Exchange) checkEnding() error {
+	if x.Tokens.NoOutput {
+		return nil // the adapter has counted the answers
+	}
 	if len(x.EventsMS) == 0 {
 		return x.noOutput()
 	}

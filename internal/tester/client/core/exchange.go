@@ -28,7 +28,7 @@ const afterEnd = 250 * time.Millisecond
 // Exchange gathers what arrives for one request, and holds the definitions that are the same on every API.
 // Its Read methods hand an adapter each message, and the adapter says what that held. It is not safe for concurrent use.
 type Exchange struct {
-	// Adapters set Server, Streamed, Tokens.Cached and Tokens.VerifySteps themselves.
+	// Adapters set Server, Streamed, Inputs, Tokens.Cached and Tokens.VerifySteps themselves.
 	record.Exchange
 	// Cumulative says that each event repeats those before it, so that only the limit on one event applies.
 	Cumulative bool
@@ -77,7 +77,11 @@ func newExchange(c *Caller, r *Request, stop context.CancelFunc) *Exchange {
 	for _, what := range r.sent.omitted {
 		x.Unsent = append(x.Unsent, c.tidy(what))
 	}
-	x.Streamed = c.Endpoint.Stream
+	if len(r.Prompts) > 1 {
+		x.Inputs = len(r.Prompts)
+	}
+	x.Tokens.NoOutput = c.api.NoOutput
+	x.Streamed = c.Endpoint.Stream && !c.api.NoOutput
 	x.arrivedWhole = !x.Streamed
 	x.start = time.Now()
 	return x
@@ -271,6 +275,9 @@ func (x *Exchange) result() Result {
 	x.settlePace()
 	if x.Server != nil && x.Server.TextHash != "" {
 		x.TextHash = timings.HashText(x.choices[0].all.String())
+	}
+	if x.Tokens.NoOutput {
+		x.dropOutput()
 	}
 	x.FinishReason = x.caller.tidy(x.FinishReason)
 	result := Result{Start: x.start, Exchange: x.Exchange, Texts: make([]string, len(x.Request.Prompts))}

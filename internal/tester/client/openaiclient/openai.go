@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	openAIRoute = regexp.MustCompile(`(/chat/completions|/completions|/responses|/models)$`)
+	openAIRoute = regexp.MustCompile(`(/chat/completions|/completions|/responses|/embeddings|/rerank|/models)$`)
 	// A base with a version in it, as in /v1, /v1beta/openai or /api/v4, is whole. So is one of Azure's deployments.
 	versioned = regexp.MustCompile(`/v\d+[a-z0-9]*(/openai)?$|/openai/deployments/[^/]+$`)
 )

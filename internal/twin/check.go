@@ -1,0 +1,19 @@
+package twin
+
+import (
+	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/wire/apis"
+	"github.com/inferpace/inferpace/loadtest/plan"
+)
+
+// Check refuses a plan whose requests a twin does not model.
+func Check(p plan.Plan) error {
+	const models = "a twin models requests of one prompt and its reply"
+	if apis.Traits(p.API).NoOutput {
+		return settings.Invalid("api", "is %s, which makes no output tokens, and %s: use bench", p.API, models)
+	}
+	if size := settings.ValueOr(p.BatchSize, 1); size > 1 {
+		return settings.Invalid("batch_size", "is %d, and %s: use bench", size, models)
+	}
+	return nil
+}

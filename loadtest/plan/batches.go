@@ -1,0 +1,53 @@
+package plan
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/inferpace/inferpace/internal/settings"
+	"github.com/inferpace/inferpace/internal/wire/apis"
+)
+
+func (p Plan) validateBatchSize() error {
+	const maxBatchSize = 1 << 14
+	size := settings.ValueOr(p.BatchSize, 1)
+	if size == 1 {
+		return nil
+	}
+	api := apis.Traits(p.API)
+	batching := apis.Choice(apis.Where(func(other apis.API) bool { return other.Batches }))
+	const key = "batch_size"
+	return cmp.Or(
+		settings.Between(key, size, 1, maxBatchSize),
+		refuseIf(!api.Batches, key, "needs an API whose requests hold several inputs: use --api "+batching+". For waves of requests, use --batch"),
+		refuseIf(p.Turns > 1, key, "cannot be used with --turns"),
+		refuseIf(p.Images > 0, key, "cannot be used with --images"),
+		refuseIf(p.Trace != "", key, "cannot be used with --trace, whose rows are single requests"),
+		refuseIf(p.Dataset != "" && !api.NoOutput, key, "cannot be used with --dataset on "+p.API+": rows have their own lengths, and a request has one limit"),
+	)
+}
+
+// ofOutput matches a gate or a limit on a figure that only a reply with output has.
+var ofOutput = regexp.MustCompile(`(^|[\s._])(ttft|tpot|itl|first_content|output|per_token|decode)|(^|[\s.])tokens_per_s`)
+
+// validateNoOutput refuses what needs a reply of tokens, on an API that makes none.
+func (p Plan) validateNoOutput() error {
+	api := apis.Traits(p.API)
+	if !api.NoOutput {
+		return nil
+	}
+	why := "does not apply to " + p.API + ", which makes no output tokens"
+	const otherFigures = ": name e2e, or a rate such as throughput.inputs_per_s"
+	return cmp.Or(
+		refuseIf(p.OutputTokens != nil, "output_tokens", why),
+		refuseIf(p.OutputSpread != 0, "output_spread", why),
+		refuseIf(p.LimitField != "", "limit_field", why),
+		refuseIf(p.Turns > 1, "turns", why),
+		refuseIf(p.CancelRate > 0, "cancel_rate", why),
+		refuseIf(p.EventTimes, "event_times", why),
+		refuseIf(slices.ContainsFunc(p.SLOs, ofOutput.MatchString), "slo", "has a figure that "+why+otherFigures),
+		refuseIf(slices.ContainsFunc(p.Goodput, ofOutput.MatchString), "goodput", "has a figure that "+why+": name e2e"),
+		refuseIf(api.Ranks && p.PrefixTokens > 0, "prefix_tokens", "does not apply to "+p.API+", where each document follows its request's query"),
+	)
+}
