@@ -117,6 +117,26 @@ func TestOnlyDecodeGeneratesInSGLangsWay(t *testing.T) {
 	}
 }
 
+func TestADecodesAttemptBeginsWhereItsPrefillEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		prefill, decode := pair(t)
+		attempts := func() gjson.Result {
+			response := httptest.NewRecorder()
+			decode.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/inferpace/attempts?after=0", nil))
+			return gjson.Parse(response.Body.String())
+		}
+		attempts() // they are kept only once somebody reads them
+		began := time.Now()
+		go completeHalf(t.Context(), prefill, inRoom)
+		completeHalf(t.Context(), decode, inRoom)
+		attempt := attempts().Get("attempts.0")
+		wantMembers(t, attempt, map[string]string{"first_token_ms": "15", "e2e_ms": "55"})
+		if after := attempt.Get("arrived_at").Time().Sub(began); after != 110*time.Millisecond {
+			t.Errorf("its times count from %v, and the prefill took 110ms", after)
+		}
+	})
+}
+
 func TestALongPrefillQueueIsNoMissingPeer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		prefill, decode := pair(t)

@@ -123,7 +123,9 @@ func (j *Job) submitDecode() error {
 	j.half.kind, j.half.claim, j.half.unfetched = timings.Transferred, &claim, len(j.runs)
 	// This half's clock starts where the prefill's ends, so that no time is counted twice.
 	if ended := time.Now().Add(-max(claim.Age, 0)); ended.After(j.Arrived) {
+		j.mu.Lock() // the ledger may be reading it
 		j.Arrived = ended
+		j.mu.Unlock()
 	}
 	transfer := &engine.Transfer{TokenTime: s.config.Load().TransferTokenTime}
 	for i := range j.runs {

@@ -80,6 +80,9 @@ func (a *attempt) SoFar() attempts.Attempt {
 func (j *Job) describeWork(entry *attempts.Attempt) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	// The job's times count from its own arrival, which for a decode that waited for its prefill is later than the call's.
+	entry.Arrived = j.Arrived
+	entry.E2EMS = timings.MS(time.Since(j.Arrived))
 	j.describeProgress(entry)
 	if entry.CachedTokens == nil {
 		return

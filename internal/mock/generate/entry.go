@@ -68,7 +68,8 @@ func (c *Call) describe(entry *journal.Request) {
 	if c.job == nil {
 		return
 	}
-	entry.Work = c.job.work(entry.E2EMS)
+	entry.Arrived = c.job.Arrived // what the job's times count from
+	entry.Work = c.job.work(timings.MS(time.Since(entry.Arrived)))
 	if entry.Timings != nil && c.service.history.Observed() {
 		entry.Detail.FinishReasons = c.job.finishReasons()
 	}
