@@ -2,8 +2,8 @@ package analysis
 
 import "github.com/inferpace/inferpace/loadtest/summary"
 
-// timingsPartial speaks up because the requests with timings may be those of one replica, and so unlike the rest.
-func (a *Analysis) timingsPartial() []summary.Message {
+// timed counts the successes that have the server's timings in full.
+func (a *Analysis) timed() int {
 	s := a.Summary
 	timed := 0
 	for _, figure := range []*summary.Figure{s.Server.QueueMS, s.Server.TTFTMS, s.Server.E2EMS} {
@@ -15,6 +15,13 @@ func (a *Analysis) timingsPartial() []summary.Message {
 	if s.Expected.E2EMS != nil {
 		timed = min(timed, s.Expected.E2EMS.Count)
 	}
+	return timed
+}
+
+// timingsPartial speaks up because the requests with timings may be those of one replica, and so unlike the rest.
+func (a *Analysis) timingsPartial() []summary.Message {
+	s := a.Summary
+	timed := a.timed()
 	if timed == 0 || timed >= s.Requests.Succeeded {
 		return nil
 	}
@@ -22,6 +29,6 @@ func (a *Analysis) timingsPartial() []summary.Message {
 	if a.Plan.TimingsURL != "" {
 		advice = "Give --timings-url once for each replica."
 	}
-	return warn("timings_partial", "Only %d of %d successes have the server's timings in full, so the figures that need them, and any gate on those, leave out the rest. %s",
+	return warn("timings_partial", "Only %d of %d successes have the server's timings in full, so the figures that need them leave out the rest. %s",
 		timed, s.Requests.Succeeded, advice)
 }

@@ -17,6 +17,7 @@ func (a *Analysis) evidence() verdict.Evidence {
 		Summary:         a.Summary,
 		ShardsMissing:   len(a.missingShards()) > 0,
 		NoSuccessNeeded: allCancelled || a.Plan.MaxErrorRate >= 1,
+		Timed:           a.timed(),
 		Pauses:          a.pauses(),
 		Requests:        samples(a.Requests(), "client.e2e"),
 		Recount:         a.recount,

@@ -99,6 +99,19 @@ func TestLoadThatWasNeverSentCannotMakeAGateHold(t *testing.T) {
 	}
 }
 
+func TestAFigureFromSomeRequestsCannotMakeAGateHold(t *testing.T) {
+	run := paced()
+	run.Requests[0].Server, run.Requests[0].Expected = nil, nil
+	expectVerdicts(t, run, map[string]summary.Verdict{"overhead.ttft.p99<5ms": summary.Passed})
+	for i := range 60 {
+		run.Requests[i].Server, run.Requests[i].Expected = nil, nil
+	}
+	expectVerdicts(t, run, map[string]summary.Verdict{
+		"overhead.ttft.p99<5ms": summary.Inconclusive, "server.e2e.p50<1s": summary.Inconclusive,
+		"server.e2e.p50<1ms": summary.Failed, "server.e2e.count>=40": summary.Passed, "ttft.p99<1s": summary.Passed,
+	})
+}
+
 // paused stops the tester from 5 to 6.3 s, while the first fifteen requests are in flight.
 func paused(edit func(*record.Request)) *runtest.Run {
 	run := paced()

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/inferpace/inferpace/internal/results/render"
@@ -15,6 +16,8 @@ const (
 	// The end of a short run often catches a few waiting.
 	muchUnsent   = 0.05
 	fewestUnsent = 10
+	// Past this share of successes without the server's timings, those alone could set a p99.
+	muchUntimed = 0.01
 	// foreverMS stands for a wait that may never have ended. Infinity would not survive an interpolation.
 	foreverMS = 1e15
 )
@@ -99,6 +102,11 @@ func (e Evidence) held(g gate.Gate) finding {
 			summary.Inconclusive, fmt.Sprintf("%s timed out before the limit, and might have passed it", render.Count(e.timeouts())),
 			"Raise --timeout until those requests end.",
 		}
+	case e.restsOnSome(g.Figure):
+		return finding{
+			summary.Inconclusive, fmt.Sprintf("only %s of %s successes have the server's timings", render.Count(e.Timed), render.Count(s.Requests.Succeeded)),
+			"Have every server's timings reach the tester, if need be with --timings-url for each replica.",
+		}
 	case onLatency && isMuchUnsent(s):
 		return finding{
 			summary.Inconclusive, render.Percent(s.UnsentShare) + " of the planned load was never sent",
@@ -109,6 +117,25 @@ func (e Evidence) held(g gate.Gate) finding {
 	default:
 		return finding{verdict: summary.Passed}
 	}
+}
+
+// restsOnSome says that a figure needs the server's timings, and leaves out successes that came without them.
+// Those may be all of one replica's, and so unlike the rest.
+func (e Evidence) restsOnSome(f gate.Figure) bool {
+	clock, _, _ := strings.Cut(f.WithinItem(), ".")
+	needsTimings := slices.Contains([]string{"server", "expected", "overhead", "lateness", "time_split"}, clock)
+	if !needsTimings || strings.HasSuffix(f.Name, ".count") {
+		return false
+	}
+	succeeded := float64(e.Summary.Requests.Succeeded)
+	if list, _, _ := strings.Cut(f.Name, "."); list == "urls" {
+		succeeded = float64(e.Summary.URLs[f.Item()].Requests.Succeeded)
+	}
+	// Timings that are not in full may still give this figure for every request.
+	if count := f.Count(e.Summary); count != nil && *count == succeeded {
+		return false
+	}
+	return float64(e.Timed) < (1-muchUntimed)*float64(e.Summary.Requests.Succeeded)
 }
 
 func isMuchUnsent(s *summary.Summary) bool {

@@ -23,7 +23,9 @@ type Evidence struct {
 	ShardsMissing bool
 	// NoSuccessNeeded says that the plan cancels every request, or allows every one to fail.
 	NoSuccessNeeded bool
-	Pauses          Pauses
+	// Timed counts the successes that have the server's timings in full.
+	Timed  int
+	Pauses Pauses
 	// Requests yields the e2e of every success and every timeout.
 	Requests iter.Seq[Sample]
 	// Recount works out a latency figure anew, over the successes and the timeouts, with the value that is given for each.
