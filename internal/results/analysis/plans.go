@@ -55,8 +55,12 @@ func comparableSettings(run record.Run) map[string]string {
 	}
 	if run.Backend != nil {
 		// A server that the tester starts has new ports each time.
-		delete(settings, "url")
-		delete(settings, "metrics_url")
+		for _, key := range []string{"url", "metrics_url", "replica_url", "admin_url"} {
+			delete(settings, key)
+		}
+		if replicas := len(run.Plan.ReplicaURLs); replicas > 0 {
+			settings["replicas"] = strconv.Itoa(replicas)
+		}
 		settings["backend"] = run.Backend.Name
 	}
 	if run.Simulated {
