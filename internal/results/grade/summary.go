@@ -85,6 +85,10 @@ func (f *Fleet) summarize(describe Describe) *summary.Fleet {
 		cache.Count += own.Count
 	}
 	addShares(s)
+	// Prefill and decode do different work, so even a perfect router would seem to spread it unevenly.
+	if f.ranApart() {
+		s.Imbalance = nil
+	}
 	s.CachedShare = meanOf(&cache)
 	if f.hasMetrics() {
 		return s

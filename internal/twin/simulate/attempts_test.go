@@ -70,7 +70,7 @@ func TestAReplicaThatServedNothingIsListed(t *testing.T) {
 
 func TestPrefillAndDecodeApartAreTwoAttemptsAndNoRetry(t *testing.T) {
 	s := graded(t, func(s *scene) { s.Replicas, s.PrefillReplicas, s.Requests = 3, 1, 30 })
-	if *s.Fleet.AttemptsPerRequest != 2 || *s.Fleet.WastedTokens != 0 || s.Fleet.QueuedWhileIdle != nil || len(s.Warnings) > 0 {
+	if *s.Fleet.AttemptsPerRequest != 2 || *s.Fleet.WastedTokens != 0 || s.Fleet.QueuedWhileIdle != nil || s.Fleet.Imbalance != nil || len(s.Warnings) > 0 {
 		t.Errorf("%+v, %v", s.Fleet, s.Warnings)
 	}
 }

@@ -192,6 +192,16 @@ func TestAWarningOutsideTheFittedRange(t *testing.T) {
 	}
 }
 
+func TestAWarningThatTheConfigsFleetIsLeftOut(t *testing.T) {
+	for replicas, want := range map[int]bool{1: false, 4: true} {
+		run, _ := simulated(t, func(s *scene) { s.Config.Replicas = replicas })
+		warned := len(run.Warnings) == 1 && run.Warnings[0].Code == "fleet_not_simulated"
+		if warned != want {
+			t.Errorf("with %d replicas in the config: %v", replicas, run.Warnings)
+		}
+	}
+}
+
 func TestAnInterruptedRunIsPartial(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
