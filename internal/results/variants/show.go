@@ -61,7 +61,7 @@ func (s *Set) Document() *render.Document {
 		d.Notes = append(d.Notes, summary.Message{Code: "shared_replicas", Message: "All values ran on the same replicas, each with a seed of its own. " +
 			"Prompts that no seed changes, such as a dataset's, may have been cached by an earlier value."})
 	}
-	d.Sections = []render.Section{s.results(), s.comparisons()}
+	d.Sections = []render.Section{s.results(), s.routers(), s.comparisons()}
 	return d
 }
 
@@ -132,7 +132,7 @@ func (s *Set) comparisons() render.Section {
 		if v.Comparison == nil {
 			continue
 		}
-		found := v.Comparison.Document().Verdict
+		found := brief(v.Comparison)
 		link := path.Join(v.Dir, comparisonDir, render.PageFile)
 		t.Rows = append(t.Rows, []render.Cell{{Text: v.Value, Link: link}, {Text: found.Word, Tone: found.Tone}, {Text: found.Reason}})
 	}

@@ -98,6 +98,9 @@ func Run(ctx context.Context, base plan.Plan, trials []Trial, progress io.Writer
 		variant.Passed, variant.Error = passed, ""
 		if runErr != nil {
 			variant.Error = runErr.Error()
+			if errors.Is(runErr, context.Canceled) {
+				variant.Error = "it was interrupted"
+			}
 			err = errors.Join(err, fmt.Errorf("%s=%s: %w", trial.Name, printable.Text(trial.Value), runErr))
 		}
 		hasResult = hasResult || variants.HasResult(p.Out)
