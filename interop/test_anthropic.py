@@ -22,11 +22,12 @@ class Weather(BaseModel):
 TOOLS: list[Any] = [{"name": name, "input_schema": Weather.model_json_schema()} for name in ("weather", "tides")]
 
 
-def connect(server: Server, key: str = "key") -> anthropic.Anthropic:
+def connect(server: Server, key: str = "key") -> Any:
+    """The client is untyped here, since tests build their requests from dictionaries."""
     return anthropic.Anthropic(base_url=server.url, api_key=key, max_retries=0, _strict_response_validation=True)
 
 
-def start(mock: StartMock, *flags: Word) -> anthropic.Anthropic:
+def start(mock: StartMock, *flags: Word) -> Any:
     return connect(mock("--tps", 20000, "--api-key", "key", *flags))
 
 
