@@ -12,6 +12,9 @@ import (
 	"github.com/inferpace/inferpace/internal/wire/apis"
 )
 
+// MaxTurns is the most turns in a conversation.
+const MaxTurns = 10_000
+
 // Prompts says what requests carry.
 type Prompts struct {
 	InputTokens        *int    `yaml:"input_tokens,omitempty" env:"INPUT_TOKENS" help:"length of a synthetic prompt, shared prefix included (default: 128)"`
@@ -21,13 +24,15 @@ type Prompts struct {
 	LengthDistribution string  `yaml:"length_distribution,omitempty" env:"LENGTH_DISTRIBUTION" help:"shape of both spreads: normal, uniform, lognormal, gamma or pareto (default: normal)"`
 	PrefixTokens       int     `yaml:"prefix_tokens,omitempty" env:"PREFIX_TOKENS" help:"leading tokens that synthetic prompts share, to test a prefix cache"`
 	Prefixes           int     `yaml:"prefixes" env:"PREFIXES" help:"number of different shared prefixes"`
-	Turns              int     `yaml:"turns" env:"TURNS" help:"turns in a conversation; with a dataset, the most that are taken"`
+	Turns              int     `yaml:"turns" env:"TURNS" help:"turns in a conversation; with a dataset, the most that are taken, though 1 leaves its sessions whole"`
 	BatchSize          *int    `yaml:"batch_size,omitempty" env:"BATCH_SIZE" help:"inputs in one request: texts to embed, documents to rank, or prompts (default: 1)"`
 	Tokenizer          string  `yaml:"tokenizer,omitempty" env:"TOKENIZER" help:"tokenizer.json, its folder, or a Hugging Face name (default: built-in cl100k)"`
 
 	Dataset      string `yaml:"dataset,omitempty" env:"DATASET" help:"file of prompts: plain text, prompt JSONL or CSV, ShareGPT or OpenAI batch"`
 	DatasetOrder string `yaml:"dataset_order" env:"DATASET_ORDER" help:"order of a dataset's prompts: shuffled or file"`
 	DatasetSkip  *int   `yaml:"dataset_skip,omitempty" env:"DATASET_SKIP" help:"start this many prompts into that order, to go on where a run ended (default: by the seed if shuffled, else 0)"`
+
+	Columns []string `yaml:"column,omitempty" env:"COLUMN" help:"role of a dataset's or trace's column, as ROLE=NAME; the roles are prompt, system, session, time, input_tokens and output_tokens; repeatable"`
 
 	Trace            string  `yaml:"trace,omitempty" env:"TRACE" help:"file of arrival times and lengths to replay: Azure, BurstGPT, Mooncake or guidellm"`
 	TraceSpeed       float64 `yaml:"trace_speed" env:"TRACE_SPEED" help:"replay a trace this many times as fast"`
@@ -76,11 +81,11 @@ func defaultPrompts() Prompts {
 }
 
 func (p Prompts) validate() error {
-	return cmp.Or(p.validateLengths(), p.validateFiles(), p.validateImages(), p.validateCombination())
+	return cmp.Or(p.validateLengths(), p.validateFiles(), p.validateColumns(), p.validateImages(), p.validateCombination())
 }
 
 func (p Prompts) validateLengths() error {
-	const maxSpread, maxTurns = 10, 10_000
+	const maxSpread = 10
 	input := settings.ValueOr(p.InputTokens, prompt.DefaultTokens)
 	if p.PrefixTokens > 0 && p.PrefixTokens >= input && p.Dataset == "" && p.Trace == "" {
 		return settings.Invalid("prefix_tokens", "is part of the prompt's %d tokens: set --input-tokens above %d", input, p.PrefixTokens)
@@ -93,7 +98,7 @@ func (p Prompts) validateLengths() error {
 		settings.OneOf("length_distribution", cmp.Or(p.LengthDistribution, "normal"), random.Distributions()...),
 		settings.NotNegative("prefix_tokens", p.PrefixTokens),
 		settings.Positive("prefixes", p.Prefixes),
-		settings.Between("turns", p.Turns, 1, maxTurns),
+		settings.Between("turns", p.Turns, 1, MaxTurns),
 	)
 }
 

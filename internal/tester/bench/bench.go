@@ -139,6 +139,7 @@ func (r *run) openPrompts(ctx context.Context) (err error) {
 	if err := r.source.SendOn(r.plan.API); err != nil {
 		return errors.Join(err, r.source.Close())
 	}
+	r.plan.Turns = r.source.Turns()
 	whole := r.plan
 	whole.Shard = plan.Shard{}
 	items, _ := schedule.Extent(whole)
@@ -151,7 +152,7 @@ func (r *run) openPrompts(ctx context.Context) (err error) {
 	if err != nil {
 		return errors.Join(err, r.source.Close())
 	}
-	for _, note := range notes {
+	for _, note := range append(r.source.ColumnNotes(), notes...) {
 		r.progress.say("%s", note)
 	}
 	return nil

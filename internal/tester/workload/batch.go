@@ -32,7 +32,7 @@ func (s *Source) SendOn(name string) error {
 	if s.dataset.hasBodies && s.batchSize() > 1 {
 		return settings.Invalid("batch_size", "cannot be used with a dataset of whole requests, each of which has its own inputs")
 	}
-	return nil
+	return s.checkRows(name)
 }
 
 // apiOf tells which API a whole request is for. It is "" for a body with only "input", which several take.

@@ -27,11 +27,27 @@ func scripted(sent prompt.Prompt, later []prompt.Prompt) *Turn {
 		return turn
 	}
 	turn.Next = func(reply prompt.Reply) *Turn {
+		// A script that has the assistant's message, such as the call that its results answer, needs no reply.
+		if next := later[0].Messages; len(next) > 0 && next[0].Role == "assistant" {
+			return scripted(follow(sent, later[0]), later[1:])
+		}
 		// A script has no results for the reply's tool calls, and servers refuse a call that has none.
 		reply.ToolCalls = nil
 		return scripted(extend(sent, reply, later[0]), later[1:])
 	}
 	return turn
+}
+
+// follow puts a prompt before the messages of the next.
+func follow(sent, next prompt.Prompt) prompt.Prompt {
+	next.Messages = slices.Concat(sent.Messages, next.Messages)
+	next.InputTokens += sent.InputTokens
+	if sent.IDs != nil && next.IDs != nil {
+		next.IDs = slices.Concat(sent.IDs, next.IDs)
+	} else {
+		next.IDs = nil
+	}
+	return next
 }
 
 // extend puts a prompt and its reply before the messages of the next prompt.

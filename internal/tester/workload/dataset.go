@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -19,6 +21,9 @@ type dataset struct {
 	samples              []sample
 	skipped              int
 	hasImages, hasBodies bool
+	// notes say how the file was read.
+	notes, columnNotes []string
+	mostTurns          int
 }
 
 // sample is one row of a dataset.
@@ -27,9 +32,13 @@ type sample struct {
 	// body is a whole request to send as it is.
 	body json.RawMessage
 	// api is the one that the body was written for, where that is known, and line is where the row starts.
-	api      string
-	line     int
-	pictures []picture
+	api  string
+	line int
+	// session is shared by the rows of one conversation.
+	session string
+	// chatField names a field that only chat completions can carry.
+	chatField string
+	pictures  []picture
 	// repeated counts the pictures that an earlier sample has too.
 	repeated int
 }
@@ -37,6 +46,8 @@ type sample struct {
 // fileTurn is a turn as a dataset has it.
 type fileTurn struct {
 	messages []prompt.Message
+	// fields are those of a request, such as its tools, without its content.
+	fields json.RawMessage
 	// The length of the reply is given, or is that of the reply in the file.
 	outputTokens int
 	reply        string
@@ -49,38 +60,77 @@ func readDataset(ctx context.Context, p plan.Prompts, seed uint64) (*dataset, er
 	}
 	defer file.Close()
 	d, mostTurns := &dataset{}, 0
-	parser := sampleParser{plan: p, file: file, folder: filepath.Dir(p.Dataset), pictures: map[string]picture{}}
-	for row, err := range file.RowsOrLines(sampleFields()) {
-		if err != nil {
-			return nil, err
-		}
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		s, err := parser.parse(row.Cells)
-		if err != nil {
-			return nil, row.Blame(err)
-		}
-		if len(s.turns) == 0 {
-			d.skipped++
-			continue
-		}
-		s.line = row.Line
-		d.samples = append(d.samples, s)
+	parser := sampleParser{plan: p, file: file, folder: filepath.Dir(p.Dataset), pictures: map[string]picture{}, models: map[string]bool{}}
+	if err := d.read(ctx, &parser); err != nil {
+		return nil, err
+	}
+	assigned := []string{p.Column("system"), p.Column("session")}
+	if p.Trace == "" {
+		assigned = append(assigned, p.Column("output_tokens"))
+	}
+	if err := checkAssigned(file, assigned...); err != nil {
+		return nil, err
+	}
+	for _, s := range d.samples {
 		mostTurns = max(mostTurns, len(s.turns))
 		d.hasImages = d.hasImages || len(s.pictures) > 0
 		d.hasBodies = d.hasBodies || s.body != nil
+	}
+	d.mostTurns = mostTurns
+	d.columnNotes = parser.columns.notes("dataset", file.Columns())
+	if len(parser.models) > 1 {
+		d.notes = append(d.notes, "the dataset's rows name different models, and all go to the run's one: "+listed(slices.Sorted(maps.Keys(parser.models))))
+	}
+	if mostTurns > p.Turns {
+		d.notes = append(d.notes, fmt.Sprintf("the dataset's sessions are sent as conversations, of up to %d turns; --requests, --rate and --concurrency count those", mostTurns))
 	}
 	switch {
 	case len(d.samples) == 0:
 		return nil, errors.New("has no prompts")
 	case p.Turns > 1 && mostTurns == 1:
 		return nil, errors.New("has no conversation of more than one turn; leave out --turns")
+	case mostTurns > p.Turns && (d.hasImages || p.Images > 0):
+		return nil, errors.New("has sessions of several turns, which cannot carry images")
 	case p.Turns > 1 && d.hasImages:
 		return nil, errors.New("has images, which only a request's last message carries; leave out --turns")
 	}
 	d.arrange(p, seed)
 	return d, nil
+}
+
+// read gathers the file's samples, and joins the rows of each session.
+func (d *dataset) read(ctx context.Context, parser *sampleParser) error {
+	rows := parser.file.RowsOrLines
+	if parser.plan.Column("prompt") != "" {
+		rows = parser.file.Rows
+	}
+	sessions := map[string]int{}
+	for row, err := range rows(sampleFields(parser.plan)) {
+		if err != nil && row.Line == 0 {
+			return withColumns(err, parser.file)
+		}
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		s, err := parser.parse(row)
+		if err != nil {
+			return row.Blame(err)
+		}
+		s.line = row.Line
+		first, begun := sessions[s.session]
+		switch {
+		case len(s.turns) == 0:
+			d.skipped++
+		case begun && s.session != "":
+			if err := d.samples[first].join(s, parser.sessionTurns()); err != nil {
+				return row.Blame(err)
+			}
+		default:
+			sessions[s.session] = len(d.samples)
+			d.samples = append(d.samples, s)
+		}
+	}
+	return nil
 }
 
 // arrange shuffles the same way in every run, and lets the seed choose only where to start,
@@ -124,10 +174,14 @@ func (s *Source) fromDataset(index, traced int) []prompt.Prompt {
 	for i, t := range row.turns {
 		var ids []int
 		for _, message := range t.messages {
-			ids = append(ids, s.tok.Encode(message.Content)...)
+			ids = append(ids, s.tok.Encode(textOf(message))...)
+		}
+		body := row.body
+		if body == nil {
+			body = t.fields
 		}
 		turns[i] = prompt.Prompt{
-			Messages: slices.Clone(t.messages), Body: row.body, IDs: ids, InputTokens: len(ids),
+			Messages: slices.Clone(t.messages), Body: body, IDs: ids, InputTokens: len(ids),
 			OutputTokens: outputs(cmp.Or(traced, t.outputTokens, len(s.tok.Encode(t.reply)))),
 		}
 	}

@@ -20,6 +20,16 @@ type dialogue struct {
 	usesTools bool
 	// otherPart names the first part of a prompt that is neither text nor an image.
 	otherPart string
+	// calls counts the tool calls, and unanswered has the ids of those that wait for a result.
+	calls      int
+	unanswered []string
+}
+
+// isMessage tells a message from a row of a dataset.
+func isMessage(entry gjson.Result) bool {
+	hasSpeaker := entry.Get("role").Exists() || entry.Get("from").Exists()
+	hasContent := entry.Get("content").Exists() || entry.Get("value").Exists()
+	return hasSpeaker && hasContent && !entry.Get("prompt").Exists()
 }
 
 // readDialogue also takes bare text, alone or in the list, for what the user says.
@@ -49,6 +59,10 @@ func (d *dialogue) add(entry gjson.Result) error {
 			speaker = value.Str
 		case "value", "content":
 			content = value
+		case "output":
+			if !content.Exists() {
+				content = value
+			}
 		case "type":
 			kind = value.Str
 		}
@@ -65,7 +79,20 @@ func (d *dialogue) add(entry gjson.Result) error {
 		return errors.New(`has a user's message without text under "value" or "content"`)
 	}
 	d.usesTools = d.usesTools || role == "tool"
-	d.messages = append(d.messages, prompt.Message{Role: role, Content: d.readParts(role, content)})
+	message := prompt.Message{Role: role, Content: d.readParts(role, content)}
+	calls := callsIn(entry, content, speaker)
+	if role == "user" {
+		d.unanswered = nil
+	}
+	if role == "tool" && len(calls) == 0 && kind != "reasoning" {
+		message.ToolCallID = d.answered(entry)
+	}
+	if role != "tool" || len(calls) == 0 {
+		d.messages = append(d.messages, message)
+	}
+	if len(calls) > 0 {
+		d.addCalls(calls)
+	}
 	return nil
 }
 
@@ -87,6 +114,9 @@ func roleOf(speaker string) string {
 
 // readParts returns the text of a message's content, and collects its images.
 func (d *dialogue) readParts(role string, content gjson.Result) string {
+	if role == "tool" && content.IsObject() && !content.Get("text").Exists() {
+		return content.Raw
+	}
 	if !content.IsArray() && !content.IsObject() {
 		return content.Str
 	}
@@ -100,8 +130,10 @@ func (d *dialogue) readParts(role string, content gjson.Result) string {
 			d.images = append(d.images, image.Get("url"))
 		case image.Exists():
 			d.images = append(d.images, image)
-		case part.Get("text").Exists():
+		case part.Get("text").Type == gjson.String:
 			texts = append(texts, part.Get("text").Str)
+		case kind == "text" && part.Get("value").Type == gjson.String:
+			texts = append(texts, part.Get("value").Str)
 		case kind == "image" && !part.Get("source").Exists():
 			// In Hugging Face's spelling. Without any of these keys, it marks the place of one of the row's "images".
 			d.images = append(d.images, part.Get("[image,url,path]").Array()...)
@@ -110,30 +142,4 @@ func (d *dialogue) readParts(role string, content gjson.Result) string {
 		}
 	}
 	return strings.Join(texts, "\n")
-}
-
-// turns takes up to limit of the user's messages, each with the system messages before it and the reply after it.
-// It passes over a reply to nothing, as at the start of a conversation that was cut in two.
-func (d *dialogue) turns(limit int) []fileTurn {
-	var turns []fileTurn
-	var pending []prompt.Message
-	for i, message := range d.messages {
-		if message.Role == "assistant" || message.Role == "tool" || strings.TrimSpace(message.Content) == "" {
-			continue
-		}
-		pending = append(pending, message)
-		if message.Role != "user" {
-			continue
-		}
-		t := fileTurn{messages: pending}
-		if i+1 < len(d.messages) && d.messages[i+1].Role == "assistant" {
-			t.reply = d.messages[i+1].Content
-		}
-		turns = append(turns, t)
-		pending = nil
-		if len(turns) == limit {
-			break
-		}
-	}
-	return turns
 }

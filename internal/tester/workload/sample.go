@@ -27,18 +27,37 @@ const (
 	conversationCell
 	bodyCell
 	urlCell
+	contextCell
+	instructionCell
+	instructionInputCell
+	replyCell
+	sessionCell
+	modelCell
 )
 
-func sampleFields() []datafile.Field {
-	return []datafile.Field{
-		{Names: []string{"prompt", "text", "question", "text_input"}, Required: true},
+func sampleFields(p plan.Prompts) []datafile.Field {
+	fields := []datafile.Field{
+		{Names: []string{"prompt", "text", "question", "text_input"}, Required: true, Unless: []string{"instruction"}},
 		{Names: append([]string{"output_tokens", "output_length", "output_len", "output_tokens_count"}, lengthKeys()...)},
 		{Names: []string{"images", "image", "image_url"}},
 		{Names: []string{"system", "system_prompt"}},
-		{Names: []string{"conversations", "conversation", "messages", "turns"}},
+		{Names: []string{"conversations", "conversation", "messages", "turns"}, IsItem: isMessage},
 		{Names: []string{"body"}},
 		{Names: []string{"url"}},
+		{Names: []string{"context"}},
+		{Names: []string{"instruction"}},
+		{Names: []string{"input"}},
+		{Names: []string{"output", "response"}},
+		{Names: []string{"session_id"}},
+		{Names: []string{"model"}},
 	}
+	assign(fields, promptCell, p.Column("prompt"))
+	assign(fields, systemCell, p.Column("system"))
+	assign(fields, sessionCell, p.Column("session"))
+	if p.Trace == "" {
+		assign(fields, lengthCell, p.Column("output_tokens"))
+	}
+	return fields
 }
 
 // lengthKeys limit a reply in OpenAI's APIs.
@@ -52,24 +71,17 @@ type sampleParser struct {
 	folder string
 	// pictures remembers the files that were read.
 	pictures map[string]picture
+	columns  columns
+	// models are those that the rows name.
+	models map[string]bool
 }
 
-// parse tells a row's kind by its keys. A conversation in which the user says nothing has no turns.
-func (p *sampleParser) parse(cells []datafile.Cell) (s sample, err error) {
-	var said dialogue
-	switch conversation := cells[conversationCell]; {
-	case cells[bodyCell].IsObject():
-		said, s, err = p.request(cells[bodyCell].Result)
-		s.api = apiOf(cells[urlCell].Str, cells[bodyCell].Result)
-	case conversation.IsArray():
-		said, s, err = p.conversation(conversation)
-	case cells[promptCell].Type != gjson.String:
-		return s, errors.New(`has no text under "prompt", and no "conversations", "messages" or "body"`)
-	case cells[promptCell].IsEmpty():
-		return s, errors.New("has an empty prompt")
-	default:
-		s.turns = []fileTurn{{messages: []prompt.Message{{Role: "user", Content: cells[promptCell].Str}}}}
-	}
+var errNoPrompt = errors.New(`has no text under "prompt", and no "conversations", "messages" or "body"`)
+
+// parse reads a row. A conversation in which the user says nothing has no turns.
+func (p *sampleParser) parse(row datafile.Row) (sample, error) {
+	cells := row.Cells
+	said, s, err := p.content(cells)
 	if err != nil || len(s.turns) == 0 {
 		return s, err
 	}
@@ -78,17 +90,97 @@ func (p *sampleParser) parse(cells []datafile.Cell) (s sample, err error) {
 			return s, fmt.Errorf(`has a part that is neither text nor an image (%s); to send it as it is, put the request under "body"`, printable.Line(said.otherPart, 40))
 		}
 		said.images = append(said.images, cells[imagesCell].Array()...)
-		if system := cells[systemCell]; system.Type == gjson.String && !system.IsEmpty() {
-			s.turns[0].messages = slices.Insert(s.turns[0].messages, 0, prompt.Message{Role: "system", Content: system.Str})
+		p.columns.take(cells[imagesCell].Column)
+		if system := p.text(cells[systemCell]); system != "" {
+			s.turns[0].messages = slices.Insert(s.turns[0].messages, 0, prompt.Message{Role: "system", Content: system})
 		}
 	}
 	if err := p.setLength(&s.turns[0], cells[lengthCell]); err != nil {
 		return s, err
 	}
+	p.columns.take(cells[lengthCell].Column)
+	if !cells[bodyCell].IsObject() {
+		if err := p.addFields(&s, row); err != nil {
+			return s, err
+		}
+	}
+	if model := cmp.Or(cells[bodyCell].Get("model").Str, cells[modelCell].Str); model != "" {
+		p.models[strings.Clone(model)] = true
+	}
 	if err := p.addPictures(&s, said.images); err != nil {
 		return s, err
 	}
 	return s, detach(s.turns)
+}
+
+// content tells a row's kind by its keys, unless the user has named the prompt's column.
+func (p *sampleParser) content(cells []datafile.Cell) (said dialogue, s sample, err error) {
+	list, body := cells[conversationCell], cells[bodyCell]
+	if p.plan.Column("prompt") != "" {
+		list, body = cells[promptCell], datafile.Cell{}
+	}
+	switch {
+	case body.IsObject():
+		p.columns.take(body.Column, cells[urlCell].Column)
+		said, s, err = p.request(body.Result)
+		s.api = apiOf(cells[urlCell].Str, body.Result)
+	case isSession(list):
+		p.columns.take(list.Column, cells[sessionCell].Column)
+		s, err = p.session(list)
+	case list.IsArray():
+		p.columns.take(list.Column)
+		said, s, err = p.conversation(list)
+	default:
+		s, err = p.single(cells)
+	}
+	return said, s, err
+}
+
+// single reads one message from the user: a question after its context, or Alpaca's instruction before its input.
+func (p *sampleParser) single(cells []datafile.Cell) (s sample, err error) {
+	main, named := cells[promptCell], p.plan.Column("prompt") != ""
+	// Alpaca's "text" is the instruction again, with the answer.
+	instruction := cells[instructionCell]
+	repeats := main.Name == "text" && strings.Contains(main.Str, instruction.Str)
+	isAlpaca := !named && instruction.Str != "" && (!main.Exists() || repeats)
+	if isAlpaca {
+		main = instruction
+	}
+	switch {
+	case main.Type != gjson.String && named:
+		return s, withColumns(fmt.Errorf("has no text under %q", p.plan.Column("prompt")), p.file)
+	case main.Type != gjson.String:
+		return s, withColumns(errNoPrompt, p.file)
+	case main.IsEmpty():
+		return s, errors.New("has an empty prompt")
+	}
+	var t fileTurn
+	parts := []string{p.text(main)}
+	if !named && !strings.Contains(main.Str, cells[contextCell].Str) {
+		parts = slices.Insert(parts, 0, p.text(cells[contextCell]))
+	}
+	if isAlpaca {
+		parts = append(parts, p.text(cells[instructionInputCell]))
+		t.reply = p.text(cells[replyCell])
+	}
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	t.messages = []prompt.Message{{Role: "user", Content: strings.Join(parts, "\n\n")}}
+	s.turns = []fileTurn{t}
+	// A trace's rows are single requests.
+	if id := cells[sessionCell]; !id.IsEmpty() && p.plan.Trace == "" {
+		s.session = strings.Clone(id.Text())
+		p.columns.take(id.Column)
+	}
+	return s, nil
+}
+
+// text takes a cell, if it has any.
+func (p *sampleParser) text(cell datafile.Cell) string {
+	if cell.Type != gjson.String || cell.IsEmpty() {
+		return ""
+	}
+	p.columns.take(cell.Column)
+	return cell.Str
 }
 
 // request reads the body of an OpenAI batch row, for any of its APIs, or for rerank.
@@ -137,7 +229,9 @@ func (p *sampleParser) conversation(list datafile.Cell) (said dialogue, s sample
 	if err != nil || len(said.messages) == 0 {
 		return said, s, err
 	}
-	if list.Name != "messages" || said.messages[len(said.messages)-1].Role == "assistant" {
+	// A bare list, which has no column, is spelled as "messages" are.
+	isRequest := list.Name == "messages" || list.Column == ""
+	if !isRequest || said.messages[len(said.messages)-1].Role == "assistant" {
 		s.turns = said.turns(p.plan.Turns)
 		return said, s, nil
 	}
@@ -191,7 +285,7 @@ func detach(turns []fileTurn) error {
 			if !utf8.ValidString(message.Content) {
 				return errors.New("is not UTF-8; save the file as UTF-8 or UTF-16")
 			}
-			t.messages[j] = prompt.Message{Role: strings.Clone(message.Role), Content: strings.Clone(message.Content)}
+			t.messages[j].Role, t.messages[j].Content = strings.Clone(message.Role), strings.Clone(message.Content)
 		}
 	}
 	return nil

@@ -26,6 +26,8 @@ type arrival struct {
 	time          float64
 	input, output int32
 	blocks        []uint64
+	// text is the row's own prompt, which takes the place of input.
+	text string
 	// shared counts the leading blocks that an earlier row has too.
 	shared int32
 }
@@ -53,6 +55,9 @@ type survey struct {
 	// kept has every row, or is nil.
 	kept  []arrival
 	clues unitClues
+	// columns were taken from among found.
+	columns columns
+	found   []string
 }
 
 // stream is the place that the replay of a long trace has reached.
@@ -127,7 +132,9 @@ func (t *trace) check(ctx context.Context, keptBytes int) error {
 		t.first = min(t.first, row.time)
 		t.last = max(t.last, row.time)
 		t.clues.add(row)
-		size += rowBytes + blockBytes*len(row.blocks)
+		t.columns.take(row.taken[:]...)
+		t.found = row.found
+		size += rowBytes + blockBytes*len(row.blocks) + len(row.text)
 		if size <= keptBytes {
 			t.kept = append(t.kept, row.arrival)
 		} else {

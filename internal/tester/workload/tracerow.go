@@ -6,15 +6,18 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/tester/workload/datafile"
 	"github.com/inferpace/inferpace/internal/text/prompt"
+	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
 // The cells of a trace's row, in the order of traceFields.
@@ -23,20 +26,42 @@ const (
 	inputCell
 	outputCell
 	blocksCell
+	textCell
 )
 
-const burstGPTInput = "Request tokens"
+const (
+	burstGPTInput = "Request tokens"
+	vidurTime     = "arrived_at"
+)
 
-func traceFields() []datafile.Field {
-	return []datafile.Field{
+func traceFields(p plan.Prompts) []datafile.Field {
+	texts := []string{"text_input", "prompt", "text"}
+	if name := traceText(p); name != "" {
+		texts = []string{name}
+	}
+	fields := []datafile.Field{
 		{Required: true, Names: []string{
 			"timestamp", "created_time", "arrival_time", "time",
-			"timestamp_s", "timestamp_ms", "timestamp_us", "timestamp_ns", "time_s", "time_ms",
+			"timestamp_s", "timestamp_ms", "timestamp_us", "timestamp_ns", "time_s", "time_ms", vidurTime,
 		}},
-		{Required: true, Names: []string{"input_length", "ContextTokens", burstGPTInput, "input_tokens", "prompt_tokens"}},
-		{Required: true, Names: []string{"output_length", "GeneratedTokens", "Response tokens", "output_tokens", "completion_tokens"}},
+		{Required: true, Unless: texts, Names: []string{"input_length", "ContextTokens", burstGPTInput, "input_tokens", "prompt_tokens", "num_prefill_tokens"}},
+		{Required: true, Unless: texts, Names: []string{"output_length", "GeneratedTokens", "Response tokens", "output_tokens", "completion_tokens", "num_decode_tokens"}},
 		{Names: []string{"hash_ids"}},
+		{Names: slices.Clone(texts)},
 	}
+	assign(fields, timeCell, p.Column("time"))
+	assign(fields, inputCell, p.Column("input_tokens"))
+	assign(fields, outputCell, p.Column("output_tokens"))
+	assign(fields, textCell, traceText(p))
+	return fields
+}
+
+// traceText is the column that the user named for a trace's own prompts. With a dataset, the name is one of that file's.
+func traceText(p plan.Prompts) string {
+	if p.Dataset != "" {
+		return ""
+	}
+	return p.Column("prompt")
 }
 
 // traceRow is an arrival with what only the check needs.
@@ -44,10 +69,13 @@ type traceRow struct {
 	arrival
 	line                int
 	timeName, inputName string
+	// taken has the column of each cell that was used, and found all that the file has shown so far.
+	taken [textCell + 1]string
+	found []string
 }
 
 // failed is how BurstGPT marks a request that got no reply.
-func (r traceRow) failed() bool { return r.input == 0 || r.output == 0 }
+func (r traceRow) failed() bool { return r.text == "" && (r.input == 0 || r.output == 0) }
 
 // rows reads the file from its start.
 func (t *trace) rows() iter.Seq2[traceRow, error] {
@@ -58,11 +86,13 @@ func (t *trace) rows() iter.Seq2[traceRow, error] {
 			return
 		}
 		defer file.Close()
-		fields := traceFields()
+		fields := traceFields(t.plan)
 		for row, err := range file.Rows(fields) {
-			parsed := traceRow{line: row.Line}
+			parsed := traceRow{line: row.Line, found: file.Columns()}
 			if err == nil {
-				err = row.Blame(t.parse(&parsed, file, fields, row.Cells))
+				err = row.Blame(t.parse(&parsed, file, row.Cells))
+			} else if row.Line == 0 {
+				err = withColumns(err, file)
 			}
 			if !yield(parsed, err) || err != nil {
 				return
@@ -71,24 +101,76 @@ func (t *trace) rows() iter.Seq2[traceRow, error] {
 	}
 }
 
-func (t *trace) parse(row *traceRow, file *datafile.File, fields []datafile.Field, cells []datafile.Cell) (err error) {
-	for i := range blocksCell {
-		if cells[i].IsEmpty() {
-			return fmt.Errorf("has no %s", cmp.Or(cells[i].Name, fields[i].Names[0]))
-		}
+func (t *trace) parse(row *traceRow, file *datafile.File, cells []datafile.Cell) (err error) {
+	// A row that gives a length is replayed by it, unless the user asks for its text.
+	text := cells[textCell]
+	hasText := text.Type == gjson.String && !text.IsEmpty()
+	ownText := traceText(t.plan) != "" || (hasText && cells[inputCell].IsEmpty())
+	needed := []int{timeCell, inputCell, outputCell}
+	if ownText {
+		needed = []int{timeCell, textCell}
 	}
-	at, timeErr := file.Time(&t.clock, cells[timeCell])
-	input, inputErr := file.Count(cells[inputCell], prompt.MaxTokens)
-	output, outputErr := file.Count(cells[outputCell], prompt.MaxTokens)
-	if err := cmp.Or(timeErr, inputErr, outputErr); err != nil {
+	if ownText && (!cells[outputCell].IsEmpty() || t.plan.Column("output_tokens") != "") {
+		needed = append(needed, outputCell)
+	}
+	for _, i := range needed {
+		if cells[i].IsEmpty() {
+			return t.lacks(file, cells[i], i)
+		}
+		row.taken[i] = cells[i].Column
+	}
+	row.timeName, row.inputName = cells[timeCell].Name, cells[inputCell].Name
+	row.time, err = file.Time(&t.clock, cells[timeCell])
+	if err != nil {
 		return err
 	}
-	row.time, row.input, row.output = at, int32(input), int32(output)
-	row.timeName, row.inputName = cells[timeCell].Name, cells[inputCell].Name
+	if ownText {
+		return row.setText(file, text, cells[outputCell])
+	}
+	input, inputErr := file.Count(cells[inputCell], prompt.MaxTokens)
+	output, outputErr := file.Count(cells[outputCell], prompt.MaxTokens)
+	if err := cmp.Or(inputErr, outputErr); err != nil {
+		return err
+	}
+	row.input, row.output = int32(input), int32(output)
 	if !cells[blocksCell].IsEmpty() {
+		row.taken[blocksCell] = cells[blocksCell].Column
 		row.blocks, err = t.parseBlocks(cells[blocksCell], input)
 	}
 	return err
+}
+
+func (t *trace) lacks(file *datafile.File, cell datafile.Cell, field int) error {
+	if cell.Name != "" {
+		return fmt.Errorf("has no %s", cell.Name)
+	}
+	names := append(traceFields(t.plan)[field].Names, "value") // --column may have taken every name
+	return withColumns(fmt.Errorf("has no %s", names[0]), file)
+}
+
+func (r *traceRow) setText(file *datafile.File, text, length datafile.Cell) error {
+	if text.Type != gjson.String || !utf8.ValidString(text.Str) {
+		return fmt.Errorf("has no text in UTF-8 under %q", text.Name)
+	}
+	r.text = strings.Clone(text.Str)
+	if length.IsEmpty() {
+		return nil
+	}
+	output, err := file.Count(length, prompt.MaxTokens)
+	if err == nil && output == 0 {
+		return fmt.Errorf("%s asks for no reply; give 1 or more, or none", length.Quote())
+	}
+	r.output = int32(output)
+	return err
+}
+
+// fromTraceText makes the request of a row that has its own prompt.
+func (s *Source) fromTraceText(index int, row arrival) []prompt.Prompt {
+	ids := s.tok.Encode(row.text)
+	return []prompt.Prompt{{
+		Messages: []prompt.Message{{Role: "user", Content: row.text}}, IDs: ids, InputTokens: len(ids),
+		OutputTokens: s.outputLengths(index)(int(row.output)),
+	}}
 }
 
 // parseBlocks reads a JSON list, which in a table is the text of a cell.
@@ -122,10 +204,14 @@ type unitClues struct {
 	timeName, inputName string
 	// unlikeMooncake says that a row has a fraction in its time, or no hash ids.
 	unlikeMooncake bool
+	// likeAIPerf says that a row has its prompt under "text_input".
+	likeAIPerf, fractions bool
 }
 
 func (c *unitClues) add(row traceRow) {
 	c.timeName, c.inputName = row.timeName, row.inputName
+	c.likeAIPerf = c.likeAIPerf || row.taken[textCell] == "text_input"
+	c.fractions = c.fractions || row.time != math.Trunc(row.time)
 	c.unlikeMooncake = c.unlikeMooncake || len(row.blocks) == 0 || row.time != math.Trunc(row.time)
 }
 
@@ -152,8 +238,11 @@ func (t *trace) unit() (unit time.Duration, note string, err error) {
 			return unit, "the trace's times are taken for Unix time in " + name + "; --trace-unit changes that", nil
 		}
 	}
-	if t.clues.inputName == burstGPTInput {
+	if t.clues.inputName == burstGPTInput || t.clues.timeName == vidurTime {
 		return time.Second, "", nil
+	}
+	if t.clues.timeName == "timestamp" && t.clues.likeAIPerf && !t.clues.fractions {
+		return time.Millisecond, "the trace's times are taken for milliseconds, as AIPerf's are; --trace-unit changes that", nil
 	}
 	// Mooncake's shape, with gaps that would be half a minute or more if they were seconds.
 	const idleGap = 30

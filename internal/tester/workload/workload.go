@@ -149,6 +149,7 @@ func (s *Source) Check(items int) (notes []string, err error) {
 		notes = append(notes, s.trace.notes...)
 	}
 	if s.dataset != nil {
+		notes = append(notes, s.dataset.notes...)
 		if s.dataset.skipped > 0 {
 			notes = append(notes, fmt.Sprintf("conversations in which the user says nothing are left out: %d", s.dataset.skipped))
 		}
@@ -181,6 +182,8 @@ func (s *Source) outline(index int) (item Item, pictures []picture, err error) {
 	case s.dataset != nil:
 		item.Turns = s.fromDataset(index, int(row.output))
 		pictures, item.Asked.RepeatedImages = s.dataset.pictures(index)
+	case row.text != "":
+		item.Turns = s.fromTraceText(index, row)
 	case s.trace != nil:
 		item.Turns, item.Asked = s.fromTrace(index, row)
 	default:

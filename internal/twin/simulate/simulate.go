@@ -155,7 +155,7 @@ func openPrompts(ctx context.Context, p plan.Plan) (*workload.Source, []record.W
 		return nil, nil, err
 	}
 	var warnings []record.Warning
-	for _, note := range notes {
+	for _, note := range append(source.ColumnNotes(), notes...) {
 		warnings = append(warnings, record.Warning{Code: "workload", Message: note})
 	}
 	return source, warnings, nil

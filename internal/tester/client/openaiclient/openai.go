@@ -49,7 +49,10 @@ func (o openAI) Model(ctx context.Context) (string, error) {
 func (o openAI) newBody(r *core.Request, contentKey string) (body map[string]any, given bool) {
 	body, _ = core.DecodeObject(string(r.Prompts[0].Body)) // most prompts have none
 	_, given = body[contentKey]
-	if !given {
+	// A body without content holds a row's other fields, which chat and completions spell alike.
+	hasContent := body["messages"] != nil || body["prompt"] != nil || body["input"] != nil
+	onlyFields := len(body) > 0 && !hasContent && contentKey != "input"
+	if !given && !onlyFields {
 		body = map[string]any{}
 		r.OmitRowFields()
 	}

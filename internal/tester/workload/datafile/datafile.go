@@ -32,6 +32,8 @@ type File struct {
 	head      string
 	extension string
 	separator rune
+	// columns are the names seen so far, in the file's order and spelling.
+	columns []string
 }
 
 // Field is a column of a table, or a key of JSON objects.
@@ -40,6 +42,10 @@ type Field struct {
 	Names []string
 	// Required fields are those by which a table's header is found.
 	Required bool
+	// Unless names the columns with which a header may lack a required field.
+	Unless []string
+	// IsItem, if set, makes a row that is a bare list of such items this field's value.
+	IsItem func(gjson.Result) bool
 }
 
 // Row is valid until the next is read.
@@ -47,6 +53,8 @@ type Row struct {
 	Line int
 	// Cells has a place for each field. A table's cells are strings. Where a row is bare text, that is its first cell.
 	Cells []Cell
+	// JSON is the whole row, in a JSON file.
+	JSON gjson.Result
 }
 
 // Cell is the value of a field. It does not exist if the row lacks the field, or has null there.
@@ -54,6 +62,8 @@ type Cell struct {
 	gjson.Result
 	// Name is the one of the field's names that the file uses.
 	Name string
+	// Column is that name as the file spells it.
+	Column string
 }
 
 // Open tells a file's compression and encoding from its first bytes.
@@ -143,6 +153,12 @@ func (r lineFeeds) Read(buffer []byte) (int, error) {
 
 // Close releases the file.
 func (f *File) Close() error { return f.file.Close() }
+
+// Columns lists a table's header, or the keys of the rows read so far.
+func (f *File) Columns() []string { return f.columns }
+
+// SameName compares the names of columns, in which letter case, spaces and punctuation do not count.
+func SameName(a, b string) bool { return bare(a) == bare(b) }
 
 // Rows reads JSON, or a table. An error, which names its line, ends the sequence.
 func (f *File) Rows(fields []Field) iter.Seq2[Row, error] {

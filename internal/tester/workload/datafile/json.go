@@ -33,18 +33,25 @@ func (f *File) objects(fields []Field) func() (Row, error) {
 	above := regexp.MustCompile(comments).FindString(f.head)
 	_, _ = f.text.Discard(len(above)) // the head is buffered, so this cannot fail
 	values := newValueReader(f.text, 1+strings.Count(above, "\n"))
-	values.opensArray = strings.HasPrefix(strings.TrimSpace(f.head[len(above):]), "[")
-	o := objectReader{fields: fields, places: map[string]place{}, cells: make([]Cell, len(fields)), ranks: make([]int, len(fields))}
+	start := strings.TrimSpace(f.head[len(above):])
+	values.opensArray = strings.HasPrefix(start, "[") && listField(fields, gjson.Parse(start)) < 0
+	o := objectReader{file: f, fields: fields, places: map[string]place{}, cells: make([]Cell, len(fields)), ranks: make([]int, len(fields))}
 	return func() (Row, error) {
 		value, line, err := values.next()
 		if err != nil {
 			return Row{Line: line}, err
 		}
-		return Row{Line: line, Cells: o.cells}, o.read(value)
+		return Row{Line: line, Cells: o.cells, JSON: value}, o.read(value)
 	}
 }
 
+// listField is the field that takes a bare list as its value, or -1.
+func listField(fields []Field, list gjson.Result) int {
+	return slices.IndexFunc(fields, func(field Field) bool { return field.IsItem != nil && field.IsItem(list.Get("0")) })
+}
+
 type objectReader struct {
+	file   *File
 	fields []Field
 	// places remembers the keys seen, because comparing loosely is slow.
 	places map[string]place
@@ -59,6 +66,12 @@ func (o *objectReader) read(value gjson.Result) error {
 		o.cells[0].Result = value
 		return nil
 	}
+	if value.IsArray() {
+		if field := listField(o.fields, value); field >= 0 {
+			o.cells[field] = Cell{Result: value, Name: o.fields[field].Names[0]}
+			return nil
+		}
+	}
 	if !value.IsObject() {
 		return errors.New("is not a JSON object")
 	}
@@ -68,13 +81,14 @@ func (o *objectReader) read(value gjson.Result) error {
 			at = find(o.fields, key.Str)
 			if len(o.places) < maxKeys {
 				o.places[key.Str] = at
+				o.file.columns = append(o.file.columns, key.Str)
 			}
 		}
 		if at.field < 0 || member.Type == gjson.Null {
 			continue
 		}
 		if !o.cells[at.field].Exists() || at.rank < o.ranks[at.field] {
-			o.cells[at.field] = Cell{Result: member, Name: o.fields[at.field].Names[at.rank]}
+			o.cells[at.field] = Cell{Result: member, Name: o.fields[at.field].Names[at.rank], Column: key.Str}
 			o.ranks[at.field] = at.rank
 		}
 	}

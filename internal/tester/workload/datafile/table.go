@@ -69,11 +69,16 @@ func (h *header) locate(fields []Field) bool {
 		}
 	}
 	for i, field := range fields {
-		if field.Required && h.columns[i] < 0 {
+		if field.Required && h.columns[i] < 0 && !h.hasAny(field.Unless) {
 			return false
 		}
 	}
 	return true
+}
+
+func (h *header) hasAny(names []string) bool {
+	fields := []Field{{Names: names}}
+	return slices.ContainsFunc(h.names, func(name string) bool { return find(fields, name).field == 0 })
 }
 
 func (f *File) table(fields []Field) func() (Row, error) {
@@ -81,12 +86,13 @@ func (f *File) table(fields []Field) func() (Row, error) {
 	if !found {
 		return func() (Row, error) { return Row{}, f.noHeader(fields) }
 	}
-	f.separator = h.separator
+	f.separator, f.columns = h.separator, h.names
 	_, _ = f.text.Discard(h.end) // the head is buffered, so this cannot fail
 	row := Row{Cells: make([]Cell, len(fields))}
 	for i, column := range h.columns {
 		if column >= 0 {
 			row.Cells[i].Name = fields[i].Names[find(fields, h.names[column]).rank]
+			row.Cells[i].Column = h.names[column]
 		}
 	}
 	reader := h.reader(f.text)
@@ -129,6 +135,8 @@ func (f *File) noHeader(fields []Field) error {
 	if isBlank(f.head) {
 		return io.EOF
 	}
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(f.head), "\n")
+	f.columns = strings.FieldsFunc(strings.TrimSpace(firstLine), func(r rune) bool { return strings.ContainsRune(",;\t|", r) })
 	var wanted []string
 	for _, field := range fields {
 		if field.Required {
