@@ -32,6 +32,9 @@ type Prompts struct {
 	DatasetOrder string `yaml:"dataset_order" env:"DATASET_ORDER" help:"order of a dataset's prompts: shuffled or file"`
 	DatasetSkip  *int   `yaml:"dataset_skip,omitempty" env:"DATASET_SKIP" help:"start this many prompts into that order, to go on where a run ended (default: by the seed if shuffled, else 0)"`
 
+	DatasetMinTokens int `yaml:"dataset_min_tokens,omitempty" env:"DATASET_MIN_TOKENS" help:"leave out a dataset's prompts that have fewer tokens"`
+	DatasetMaxTokens int `yaml:"dataset_max_tokens,omitempty" env:"DATASET_MAX_TOKENS" help:"leave out a dataset's prompts that have more tokens"`
+
 	Columns []string `yaml:"column,omitempty" env:"COLUMN" help:"role of a dataset's or trace's column, as ROLE=NAME; the roles are prompt, system, session, time, input_tokens and output_tokens; repeatable"`
 
 	Trace            string  `yaml:"trace,omitempty" env:"TRACE" help:"file of arrival times and lengths to replay: Azure, BurstGPT, Mooncake or guidellm"`
@@ -106,6 +109,8 @@ func (p Prompts) validateFiles() error {
 	return cmp.Or(
 		settings.OneOf("dataset_order", p.DatasetOrder, "shuffled", "file"),
 		settings.NotNegative("dataset_skip", settings.ValueOr(p.DatasetSkip, 0)),
+		settings.NotNegative("dataset_min_tokens", p.DatasetMinTokens),
+		settings.NotNegative("dataset_max_tokens", p.DatasetMaxTokens),
 		settings.Positive("trace_speed", p.TraceSpeed),
 		settings.OneOf("trace_unit", cmp.Or(p.TraceUnit, "s"), "s", "ms", "us", "ns"),
 		settings.OneOf("trace_date_order", cmp.Or(p.TraceDateOrder, "dmy"), "dmy", "mdy"),
@@ -143,6 +148,8 @@ func (p Prompts) validateCombination() error {
 		{"turns", p.Turns != defaults.Turns, p.Trace == "", "cannot be used with --trace, whose rows are single requests"},
 		{"dataset_order", p.DatasetOrder != defaults.DatasetOrder, p.Dataset != "", "needs --dataset"},
 		{"dataset_skip", p.DatasetSkip != nil, p.Dataset != "", "needs --dataset"},
+		{"dataset_min_tokens", p.DatasetMinTokens != 0, p.Dataset != "", "needs --dataset"},
+		{"dataset_max_tokens", p.DatasetMaxTokens != 0, p.Dataset != "", "needs --dataset"},
 		{"trace_speed", p.TraceSpeed != defaults.TraceSpeed, p.Trace != "", "needs --trace"},
 		{"trace_unit", p.TraceUnit != "", p.Trace != "", "needs --trace"},
 		{"trace_date_order", p.TraceDateOrder != "", p.Trace != "", "needs --trace"},

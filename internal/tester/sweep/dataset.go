@@ -10,21 +10,21 @@ import (
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
-// datasetSize is the number of prompts in the plan's dataset, or 0 without one.
-func datasetSize(ctx context.Context, p plan.Plan) (int, error) {
+// datasetExtent is the number of prompts in the plan's dataset, or 0 without one, and the most turns in a conversation.
+func datasetExtent(ctx context.Context, p plan.Plan) (size, turns int, err error) {
 	if p.Dataset == "" {
-		return 0, nil
+		return 0, p.Turns, nil
 	}
 	tok, err := tokenizer.Load(ctx, p.Tokenizer)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	source, err := workload.Open(ctx, p.Prompts, 0, tok)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	size := source.DatasetSize()
-	return size, source.Close()
+	size, turns = source.DatasetSize(), source.Turns()
+	return size, turns, source.Close()
 }
 
 // promptsRepeat warns from the first step that sent a prompt which the server's cache could still hold.

@@ -28,10 +28,11 @@ type Outcome struct {
 // or under a new folder if that is empty, and progress is told its name. The sweep's page is rewritten after each.
 // A sweep that was cut short returns the cause, and with it an Outcome if any step had finished.
 func (s Settings) Run(ctx context.Context, base plan.Plan, server runner.Runner, progress io.Writer) (*Outcome, error) {
-	prompts, err := datasetSize(ctx, base)
+	prompts, turns, err := datasetExtent(ctx, base)
 	if err != nil {
 		return nil, err
 	}
+	base.Turns = turns
 	if !s.Search {
 		server = s.Repeat.On(server, progress)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/tester/workload/datafile"
 	"github.com/inferpace/inferpace/internal/text/prompt"
+	"github.com/inferpace/inferpace/internal/text/tokenizer"
 	"github.com/inferpace/inferpace/loadtest/plan"
 )
 
@@ -53,7 +54,7 @@ type fileTurn struct {
 	reply        string
 }
 
-func readDataset(ctx context.Context, p plan.Prompts, seed uint64) (*dataset, error) {
+func readDataset(ctx context.Context, p plan.Prompts, seed uint64, tok *tokenizer.Tokenizer) (*dataset, error) {
 	file, err := datafile.Open(p.Dataset)
 	if err != nil {
 		return nil, err
@@ -69,6 +70,9 @@ func readDataset(ctx context.Context, p plan.Prompts, seed uint64) (*dataset, er
 		assigned = append(assigned, p.Column("output_tokens"))
 	}
 	if err := checkAssigned(file, assigned...); err != nil {
+		return nil, err
+	}
+	if err := d.filter(ctx, p, tok); err != nil {
 		return nil, err
 	}
 	for _, s := range d.samples {

@@ -100,3 +100,16 @@ func TestARefusalListsTheColumns(t *testing.T) {
 		wantInvalid(t, err, c.want)
 	}
 }
+
+func TestRowsAreFilteredByLength(t *testing.T) {
+	path := write(t, "d.txt", "one\none two\none two three\none two three four\n")
+	source := open(t, 1, func(p *plan.Prompts) { inFileOrder(path)(p); p.DatasetMinTokens, p.DatasetMaxTokens = 2, 3 })
+	if got := transcript(t, source); !slices.Equal(got, []string{"user: one two (128)", "user: one two three (128)"}) {
+		t.Errorf("got %q", got)
+	}
+	if notes, _ := source.Check(2); !slices.Equal(notes, []string{"of the dataset's 4 prompts, 2 are kept: 1 too short, 1 too long"}) {
+		t.Errorf("the notes are %q", notes)
+	}
+	_, err := tryOpen(t, 1, func(p *plan.Prompts) { p.Dataset, p.DatasetMinTokens = path, 5 })
+	wantInvalid(t, err, "4 too short, 0 too long")
+}

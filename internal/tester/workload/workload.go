@@ -60,7 +60,7 @@ func Open(ctx context.Context, p plan.Prompts, seed uint64, tok *tokenizer.Token
 func (s *Source) openFiles(ctx context.Context, keptBytes int) (err error) {
 	p, seed := s.plan, s.seed
 	if p.Dataset != "" {
-		s.dataset, err = readDataset(ctx, p, seed)
+		s.dataset, err = readDataset(ctx, p, seed, s.tok)
 		if err != nil {
 			return blame(ctx, "dataset", p.Dataset, err)
 		}

@@ -77,6 +77,7 @@ func runWatched(ctx context.Context, p plan.Plan, server Server, watcher schedul
 		return nil, err
 	}
 	defer source.Close()
+	p.Turns = source.Turns()
 
 	run := record.Run{Plan: p, StartedAt: time.Now(), Simulated: true, Clock: "virtual"}
 	run.Fleet = &record.Fleet{Replicas: server.Replicas, Routing: server.Routing, PrefillReplicas: server.PrefillReplicas}
