@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/inferpace/inferpace/internal/random"
 	"github.com/inferpace/inferpace/internal/tester/workload/datafile"
 	"github.com/inferpace/inferpace/internal/text/prompt"
@@ -177,6 +179,10 @@ func (s *Source) fromDataset(index, traced int) []prompt.Prompt {
 	turns := make([]prompt.Prompt, len(row.turns))
 	for i, t := range row.turns {
 		var ids []int
+		// A server writes the tools into the prompt, once, before the messages.
+		if i == 0 {
+			ids = s.tok.Encode(gjson.GetBytes(t.fields, "tools").Raw)
+		}
 		for _, message := range t.messages {
 			ids = append(ids, s.tok.Encode(textOf(message))...)
 		}
