@@ -28,7 +28,7 @@ type Prompts struct {
 	BatchSize          *int    `yaml:"batch_size,omitempty" env:"BATCH_SIZE" help:"inputs in one request: texts to embed, documents to rank, or prompts (default: 1)"`
 	Tokenizer          string  `yaml:"tokenizer,omitempty" env:"TOKENIZER" help:"tokenizer.json, its folder, or a Hugging Face name (default: built-in cl100k)"`
 
-	Dataset      string `yaml:"dataset,omitempty" env:"DATASET" help:"file of prompts: plain text, prompt JSONL or CSV, ShareGPT or OpenAI batch"`
+	Dataset      string `yaml:"dataset,omitempty" env:"DATASET" help:"file of prompts: plain text, or JSON, CSV or Parquet rows such as ShareGPT, Alpaca or OpenAI batch"`
 	DatasetOrder string `yaml:"dataset_order" env:"DATASET_ORDER" help:"order of a dataset's prompts: shuffled or file"`
 	DatasetSkip  *int   `yaml:"dataset_skip,omitempty" env:"DATASET_SKIP" help:"start this many prompts into that order, to go on where a run ended (default: by the seed if shuffled, else 0)"`
 

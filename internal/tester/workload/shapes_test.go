@@ -113,3 +113,11 @@ func TestRowsAreFilteredByLength(t *testing.T) {
 	_, err := tryOpen(t, 1, func(p *plan.Prompts) { p.Dataset, p.DatasetMinTokens = path, 5 })
 	wantInvalid(t, err, "4 too short, 0 too long")
 }
+
+// pyarrow wrote the file, with Zstandard, in two row groups, and with a null and a NaN.
+func TestParquetWithNestedMessages(t *testing.T) {
+	want := []string{"user: Suggest a soup. (5)", "user: Suggest a café. (5)", "user: Suggest a walk. (7)"}
+	if got := transcript(t, open(t, 1, inFileOrder(datasets+"messages.parquet"))); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,4 +1,4 @@
-// Package datafile streams the rows of a text, CSV or JSON file as people save them: compressed or not,
+// Package datafile streams the rows of a text, CSV, JSON or Parquet file as people save them: compressed or not,
 // in UTF-8 or UTF-16, with any line ending, separator, letter case or column order.
 package datafile
 
@@ -90,6 +90,9 @@ func withoutPath(err error) error {
 
 func (f *File) start() error {
 	head, err := f.readFrom(f.file)
+	if err == nil && bytes.HasPrefix(head, []byte(parquetMagic)) {
+		head, err = f.startParquet()
+	}
 	if err == nil && bytes.HasPrefix(head, []byte("\x1f\x8b")) {
 		var unzipped io.Reader
 		unzipped, err = gzip.NewReader(f.text)
@@ -109,7 +112,7 @@ func (f *File) start() error {
 	f.head = strings.TrimLeft(string(head), "\uFEFF")
 	for _, magic := range []string{"PK\x03\x04", "PAR1", "\xd0\xcf\x11\xe0", "\x28\xb5\x2f\xfd", "\xfd7zXZ", "BZh91AY"} {
 		if strings.HasPrefix(f.head, magic) {
-			return errors.New("is a workbook, a Parquet file or an archive; save it as CSV or JSON, plain or with gzip")
+			return errors.New("is a workbook, a compressed Parquet file or an archive; save it as CSV or JSON, plain or with gzip")
 		}
 	}
 	_, err = f.text.Discard(len(head) - len(f.head))
