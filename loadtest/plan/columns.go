@@ -8,12 +8,24 @@ import (
 
 // Column returns the name of the column that was given a role, or "".
 func (p Prompts) Column(role string) string {
-	for _, column := range p.Columns {
+	for _, column := range p.columns() {
 		if name, found := strings.CutPrefix(column, role+"="); found {
 			return name
 		}
 	}
 	return ""
+}
+
+// columns splits the setting before each word with an equals sign, since a name may have spaces.
+func (p Prompts) columns() (pairs []string) {
+	for word := range strings.FieldsSeq(p.Columns) {
+		if len(pairs) == 0 || strings.Contains(word, "=") {
+			pairs = append(pairs, word)
+		} else {
+			pairs[len(pairs)-1] += " " + word
+		}
+	}
+	return pairs
 }
 
 func (p Prompts) validateColumns() error {
@@ -30,7 +42,7 @@ func (p Prompts) validateColumns() error {
 		"output_tokens": {dataset || trace, "--dataset or --trace"},
 	}
 	seen := map[string]bool{}
-	for _, column := range p.Columns {
+	for _, column := range p.columns() {
 		role, name, _ := strings.Cut(column, "=")
 		rule, known := roles[role]
 		switch {

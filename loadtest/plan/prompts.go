@@ -35,7 +35,7 @@ type Prompts struct {
 	DatasetMinTokens int `yaml:"dataset_min_tokens,omitempty" env:"DATASET_MIN_TOKENS" help:"leave out a dataset's prompts that have fewer tokens"`
 	DatasetMaxTokens int `yaml:"dataset_max_tokens,omitempty" env:"DATASET_MAX_TOKENS" help:"leave out a dataset's prompts that have more tokens"`
 
-	Columns []string `yaml:"column,omitempty" env:"COLUMN" help:"role of a dataset's or trace's column, as ROLE=NAME; the roles are prompt, system, session, time, input_tokens and output_tokens; repeatable"`
+	Columns string `yaml:"column,omitempty" env:"COLUMN" joined:"true" help:"role of a dataset's or trace's column, as ROLE=NAME; the roles are prompt, system, session, time, input_tokens and output_tokens; repeatable"`
 
 	Trace            string  `yaml:"trace,omitempty" env:"TRACE" help:"file of arrival times and lengths to replay: Azure, BurstGPT, Mooncake or guidellm"`
 	TraceSpeed       float64 `yaml:"trace_speed" env:"TRACE_SPEED" help:"replay a trace this many times as fast"`

@@ -29,7 +29,7 @@ func TestRowsOfEachShape(t *testing.T) {
 	} {
 		source := open(t, 1, func(p *plan.Prompts) {
 			inFileOrder(write(t, c.name, c.content))(p)
-			p.Columns = strings.Fields(c.column)
+			p.Columns = c.column
 		})
 		notes, _ := source.Check(1)
 		notes = append(notes, source.ColumnNotes()...)
@@ -79,7 +79,7 @@ func TestTracesOfOtherShapes(t *testing.T) {
 		{`{"timestamp": 0, "text_input": "A"} {"timestamp": 2500, "text_input": "B", "output_length": 4}`, "", "B", 1},
 		{"time_s,prompt,output_tokens\n0,A,\n2.5,B,4\n", "", "B", 1},
 	} {
-		source := open(t, 1, func(p *plan.Prompts) { p.Trace, p.Columns = write(t, "trace", c.content), strings.Fields(c.columns) })
+		source := open(t, 1, func(p *plan.Prompts) { p.Trace, p.Columns = write(t, "trace", c.content), c.columns })
 		last := take(t, source.Item, 2)[1]
 		rightText := slices.Contains([]string{"", last.Turns[0].Messages[0].Content}, c.text)
 		if last.At != 2500*time.Millisecond || last.Asked.InputTokens != c.input || last.Asked.OutputTokens != 4 || !rightText {
@@ -96,7 +96,7 @@ func TestARefusalListsTheColumns(t *testing.T) {
 		{"d.jsonl", `{"prompt": "A"}`, "time=at", "needs --trace"},
 		{"d.jsonl", `{"prompt": "A"}`, "words", "must be ROLE=NAME"},
 	} {
-		_, err := tryOpen(t, 1, func(p *plan.Prompts) { p.Dataset, p.Columns = write(t, c.name, c.content), strings.Fields(c.column) })
+		_, err := tryOpen(t, 1, func(p *plan.Prompts) { p.Dataset, p.Columns = write(t, c.name, c.content), c.column })
 		wantInvalid(t, err, c.want)
 	}
 }
