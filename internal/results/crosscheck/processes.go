@@ -25,7 +25,7 @@ func (p *page) blank() {
 	p.broken = true
 	for _, sample := range p.samples {
 		r := sample.Server
-		*r = record.ServerReading{URL: r.URL, Source: r.Source}
+		*r = record.ServerReading{URL: r.URL, Source: r.Source, Mock: r.Mock}
 	}
 }
 
