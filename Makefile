@@ -7,7 +7,7 @@ test:
 	go test ./...
 
 race: ## all but the packages that only compute, and the scripts, which repeat the library's paths
-	go test -race $$(go list ./... | grep -vE '/(cmd|twin|schema|engine)')
+	go test -race $$(go list ./... | grep -vE '/(cmd|twin|schema|engine|released|perf|compare|analysis)')
 
 lint: ## needs golangci-lint v2, and uv and npm for interop/
 	go vet ./...
