@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/inferpace/inferpace/internal/results/render"
+	"github.com/inferpace/inferpace/internal/results/report"
 	"github.com/inferpace/inferpace/loadtest/summary"
 )
 
@@ -26,7 +27,7 @@ func speedFigures() []figure {
 		{"TTFT ms", "p99", render.Number, func(s *summary.Summary) *float64 { return p99(s.Client.TTFTMS) }},
 		{"e2e ms", "p50", render.Number, func(s *summary.Summary) *float64 { return p50(s.Client.E2EMS) }},
 		{"e2e ms", "p99", render.Number, func(s *summary.Summary) *float64 { return p99(s.Client.E2EMS) }},
-		{"", "tokens/s", render.Rough, func(s *summary.Summary) *float64 { return s.Throughput.OutputTokensPerS }},
+		{"", "tokens/s", render.Rough, func(s *summary.Summary) *float64 { return report.TokenRate(s.Results) }},
 		{"", "cached", render.Percent, func(s *summary.Summary) *float64 { return s.Tokens.CachedShare }},
 	}
 }
