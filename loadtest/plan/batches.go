@@ -20,11 +20,11 @@ func (p Plan) validateBatchSize() error {
 	const key = "batch_size"
 	return cmp.Or(
 		settings.Between(key, size, 1, maxBatchSize),
-		refuseIf(!api.Batches, key, "needs an API whose requests hold several inputs: use --api "+batching+". For waves of requests, use --batch"),
+		refuseIf(!api.Batches, key, "needs an API whose requests hold several inputs: use --api %s. For waves of requests, use --batch", batching),
 		refuseIf(p.Turns > 1, key, "cannot be used with --turns"),
 		refuseIf(p.Images > 0, key, "cannot be used with --images"),
 		refuseIf(p.Trace != "", key, "cannot be used with --trace, whose rows are single requests"),
-		refuseIf(p.Dataset != "" && !api.NoOutput, key, "cannot be used with --dataset on "+p.API+": rows have their own lengths, and a request has one limit"),
+		refuseIf(p.Dataset != "" && !api.NoOutput, key, "cannot be used with --dataset on %s: rows have their own lengths, and a request has one limit", p.API),
 	)
 }
 
@@ -37,17 +37,17 @@ func (p Plan) validateNoOutput() error {
 	if !api.NoOutput {
 		return nil
 	}
-	why := "does not apply to " + p.API + ", which makes no output tokens"
+	const why = "does not apply to %s, which makes no output tokens"
 	const otherFigures = ": name e2e, or a rate such as throughput.inputs_per_s"
 	return cmp.Or(
-		refuseIf(p.OutputTokens != nil, "output_tokens", why),
-		refuseIf(p.OutputSpread != 0, "output_spread", why),
-		refuseIf(p.LimitField != "", "limit_field", why),
-		refuseIf(p.Turns > 1, "turns", why),
-		refuseIf(p.CancelRate > 0, "cancel_rate", why),
-		refuseIf(p.EventTimes, "event_times", why),
-		refuseIf(slices.ContainsFunc(p.SLOs, ofOutput.MatchString), "slo", "has a figure that "+why+otherFigures),
-		refuseIf(slices.ContainsFunc(p.Goodput, ofOutput.MatchString), "goodput", "has a figure that "+why+": name e2e"),
-		refuseIf(api.Ranks && p.PrefixTokens > 0, "prefix_tokens", "does not apply to "+p.API+", where each document follows its request's query"),
+		refuseIf(p.OutputTokens != nil, "output_tokens", why, p.API),
+		refuseIf(p.OutputSpread != 0, "output_spread", why, p.API),
+		refuseIf(p.LimitField != "", "limit_field", why, p.API),
+		refuseIf(p.Turns > 1, "turns", why, p.API),
+		refuseIf(p.CancelRate > 0, "cancel_rate", why, p.API),
+		refuseIf(p.EventTimes, "event_times", why, p.API),
+		refuseIf(slices.ContainsFunc(p.SLOs, ofOutput.MatchString), "slo", "has a figure that "+why+otherFigures, p.API),
+		refuseIf(slices.ContainsFunc(p.Goodput, ofOutput.MatchString), "goodput", "has a figure that "+why+": name e2e", p.API),
+		refuseIf(api.Ranks && p.PrefixTokens > 0, "prefix_tokens", "does not apply to %s, where each document follows its request's query", p.API),
 	)
 }

@@ -144,7 +144,8 @@ func (t *trace) lacks(file *datafile.File, cell datafile.Cell, field int) error 
 	if cell.Name != "" {
 		return fmt.Errorf("has no %s", cell.Name)
 	}
-	names := append(traceFields(t.plan)[field].Names, "value") // --column may have taken every name
+	names := traceFields(t.plan)[field].Names
+	names = append(names, "value") // --column may have taken every name
 	return withColumns(fmt.Errorf("has no %s", names[0]), file)
 }
 

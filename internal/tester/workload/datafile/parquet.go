@@ -15,7 +15,7 @@ const parquetMagic = "PAR1"
 
 // parquetText reads a Parquet file as JSON, a row to a line. Only the pages being read are in memory.
 type parquetText struct {
-	rows    *parquet.Reader
+	rows    *parquet.GenericReader[any]
 	pending bytes.Buffer
 }
 
@@ -31,19 +31,19 @@ func (f *File) startParquet() (head []byte, err error) {
 		return nil, fmt.Errorf("is not a whole Parquet file (%s); get it again, or save it as CSV or JSON", withoutPath(err).Error())
 	}
 	f.extension = ".jsonl"
-	return f.readFrom(&parquetText{rows: parquet.NewReader(file)})
+	return f.readFrom(&parquetText{rows: parquet.NewGenericReader[any](file)})
 }
 
 func (p *parquetText) Read(buffer []byte) (n int, err error) {
 	defer blameDamage(&err)
 	if p.pending.Len() == 0 {
-		row := map[string]any{}
-		err := p.rows.Read(&row)
-		if errors.Is(err, io.EOF) {
+		row := []any{map[string]any{}}
+		count, err := p.rows.Read(row)
+		if count == 0 && errors.Is(err, io.EOF) {
 			return 0, io.EOF
 		}
-		if err == nil {
-			err = json.NewEncoder(&p.pending).Encode(withoutNaN(row))
+		if count == 1 { // the last row may come with io.EOF
+			err = json.NewEncoder(&p.pending).Encode(withoutNaN(row[0]))
 		}
 		if err != nil {
 			return 0, fmt.Errorf("has a Parquet row that cannot be read: %w", err)
