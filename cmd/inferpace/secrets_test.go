@@ -174,6 +174,9 @@ func TestNoSecretIsWrittenOutOnAnyAPI(t *testing.T) {
 			args := []string{"--api", api, "--url", server.URL, "--model", "m", "--api-key", secret.text}
 			dir := t.TempDir()
 			secret.search(t, dir, append([]string{"bench", "--requests", "2", "--warmup", "0", "--out", dir}, args...)...)
+			if apis.Traits(api).NoOutput {
+				return // send refuses an API that makes no text
+			}
 			secret.search(t, t.TempDir(), append([]string{"send"}, args...)...)
 		})
 	}
